@@ -1,0 +1,1 @@
+"""Parsing, standardising and featurising structures. No torch."""
