@@ -1,0 +1,65 @@
+"""One way to draw charges: none that a proton can remove, and one resonance form of the rest."""
+
+from rdkit import Chem
+from rdkit.Chem.MolStandardize import rdMolStandardize
+
+_SEPARATED = Chem.MolFromSmarts("[$([#15,#16,#33,#34,#6;+,+2]),$([N+]#N),$([N+]=[#6]),$([n+][!O])]")
+_RESONANCE_FORMS = rdMolStandardize.NormalizerFromData(
+    "\n".join(
+        f"rule\t{rule}"
+        for rule in (
+            "[#15,#16,#33,#34;+2:1]-[O-:2]>>[*+1:1]=[O+0:2]",
+            "[#15,#16,#33,#34,C;+1:1]-[O,S,N,C;-1:2]>>[*+0:1]=[*+0:2]",
+            "[N,C;-1:1]-[N+:2]#[N:3]>>[*+0:1]=[N+:2]=[N-:3]",
+            "[O-:1]-[C:2]=[N+;!$(N[O-]):3]>>[O+0:1]=[C:2]-[N+0:3]",
+            # Put a shared positive charge on the nitrogen that can lose a proton.
+            "[N+0;!H0:1]-[C:2]=[N+;H0;!$(N[O-]):3]>>[N+:1]=[C:2]-[N+0:3]",
+            "[n+0;H1:1]:[c:2]:[n+;H0;!$(n[O-]):3]>>[nH+:1]:[c:2]:[n+0:3]",
+            "[n+0;H1:1]:[n+;H0;!$(n[O-]):2]>>[nH+:1]:[n+0:2]",
+            "[N+0;!H0:1]-[C+:2]>>[N+:1]=[C+0:2]",
+        )
+    ),
+    rdMolStandardize.CleanupParameters(),
+)
+# Nitro groups, N-oxides and azides hold their charges in pairs.
+_UNPAIRED = Chem.MolFromSmarts("[$([+,+2,+3;!H0]),$([-,-2,-3;!$(*~[+])]),$([+;!$(*~[-])]),$([-]~[+]~[-])]")
+_CHARGED = Chem.MolFromSmarts("[!+0]")
+_UNCHARGER = rdMolStandardize.Uncharger(canonicalOrder=False, force=True)
+_STRONGEST_ACID_FIRST = [Chem.MolFromSmarts(f"[OH;+0]{core}=O") for core in "SPC"]
+_SHARED_CATION = Chem.MolFromSmarts("[n+;X3;!$(n[O-])]:c:[n+0;X3;H0]")
+
+
+def neutralise(mol: Chem.Mol) -> tuple[Chem.Mol, bool]:
+    """The molecule with its charges in standard form, and whether protons were added or removed."""
+    if mol.HasSubstructMatch(_SEPARATED):
+        mol = _RESONANCE_FORMS.normalize(mol)
+        Chem.SanitizeMol(mol)
+    if not mol.HasSubstructMatch(_UNPAIRED):
+        return mol, False
+    neutral = _UNCHARGER.uncharge(mol)
+    neutral.UpdatePropertyCache()
+    if Chem.GetFormalCharge(neutral) > 0:
+        _balance_permanent_cations(neutral)
+    return neutral, len(neutral.GetSubstructMatches(_CHARGED)) != len(mol.GetSubstructMatches(_CHARGED))
+
+
+def _balance_permanent_cations(mol: Chem.Mol) -> None:
+    """Make an inner salt where there is an acid, so that betaine and its hydrochloride have one parent."""
+    ranks = list(Chem.CanonicalRankAtoms(_without_charges(mol), includeChirality=False))
+    for charged, _, other in mol.GetSubstructMatches(_SHARED_CATION):
+        if ranks[other] < ranks[charged]:
+            mol.GetAtomWithIdx(charged).SetFormalCharge(0)
+            mol.GetAtomWithIdx(other).SetFormalCharge(1)
+    for acid in _STRONGEST_ACID_FIRST:
+        oxygens = sorted({match[0] for match in mol.GetSubstructMatches(acid)}, key=ranks.__getitem__)
+        for oxygen in map(mol.GetAtomWithIdx, oxygens[: Chem.GetFormalCharge(mol)]):
+            oxygen.SetFormalCharge(-1)
+            oxygen.SetNumExplicitHs(0)
+            oxygen.UpdatePropertyCache()
+
+
+def _without_charges(mol: Chem.Mol) -> Chem.Mol:
+    bare = Chem.Mol(mol)
+    for atom in bare.GetAtoms():
+        atom.SetFormalCharge(0)
+    return bare

@@ -1,0 +1,171 @@
+"""One tautomer for each compound.
+
+RDKit's canonical tautomer is slow, erases stereocentres and can pick absurd forms. Here hydrogens move only among
+the heteroatoms of one conjugated system (lactams, azoles, amidines), and from an enol to its carbon.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+from rdkit import Chem
+
+Links = dict[int, set[int]]
+_smarts = Chem.MolFromSmarts
+_MOST_PLACEMENTS = 5_000
+
+# Each is X(H)-A=B, and becomes X=A-BH.
+_TO_CARBON = [
+    _smarts("[OH][CX3]=[CX3;!$(C[OH])]"),  # enols, but not enediols such as ascorbic acid
+    _smarts("[nH;$([nH]1ccc(=O)n1);r5]:[c;R1]:[c;R1]"),  # pyrazolones
+    _smarts("[OH;$(Oc1cc(=O)nc(=[O,S])n1)][c;R1]:[c;R1]"),  # barbiturates
+    _smarts("[OH;$(Oc1c[c;R1]nn1),$(Oc1cc(=O)nn1)][c;R1]:[c;R1;$(cc=O)]"),  # pyrazolidinediones
+]
+_ANY_TO_CARBON = _smarts("[$([OH]C=C),$([nH]nc=O),$([OH]c:c:c=O)]")
+_IMINE = _smarts("[#7X2]")
+_MOBILE = _smarts("[$([nH]),$([N;!H0]C=N),$([O,S;H1][#6]=,:[#7]),$([O,S;H1]c:a:a:n)]")
+
+# Heteroatoms that can take or give a hydrogen, and the bonds along which double bonds may shift.
+_SITE = _smarts(
+    "[+0;$([nX2]),$([nH]),$([NX2]=[#6]),$([NX3;!H0][c,$(C=[NX2])]),"
+    "$([O,S;H1][#6]=,:[#7]),$([O,S;H1]c1aanaa1),$([O,S;H1]c1aaan1)]"
+)
+_AROMATIC_BOND = _smarts("a:a")
+_SIDE_BOND = _smarts("[N,O,S]-,=[c,$(C=[NX2])]")
+# How much a site wants the hydrogen.
+_AFFINITIES = [
+    (_smarts("[O,S]"), -100),
+    (_smarts("[N;$(N~c)]"), 10),
+    (_smarts("[#7;$(*~[#6]~[O,S;D1])]"), 4),
+    (_smarts("[n;r5]"), 2),
+    (_smarts("[n;$(n:[c;R2])]"), 1),
+    (_smarts("[N;$(N[#7,#8,#16]),$(NC#N)]"), -2),
+]
+
+
+def standard_tautomer(mol: Chem.Mol) -> Chem.Mol:
+    """The standard tautomer, which is `mol` itself where it is drawn so already."""
+    if mol.HasSubstructMatch(_IMINE) and mol.HasSubstructMatch(_MOBILE):
+        mol = _among_heteroatoms(mol)
+    if mol.HasSubstructMatch(_ANY_TO_CARBON):
+        for pattern in _TO_CARBON:
+            if (path := mol.GetSubstructMatch(pattern)) and (moved := _to_carbon(mol, *path)):
+                return standard_tautomer(moved)
+    return mol
+
+
+def _to_carbon(mol: Chem.Mol, donor: int, middle: int, acceptor: int) -> Chem.Mol | None:
+    edited = _kekule(mol)
+    if edited.GetBondBetweenAtoms(middle, acceptor).GetBondType() != Chem.BondType.DOUBLE:
+        return None
+    _set_order(edited, donor, middle, double=True)
+    _set_order(edited, middle, acceptor, double=False)
+    _add_hydrogens(edited, donor, -1)
+    _add_hydrogens(edited, acceptor, 1)
+    Chem.SanitizeMol(edited)
+    return edited
+
+
+def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol:
+    sites = _atoms_matching(mol, _SITE)
+    side_bonds = [bond for bond in mol.GetSubstructMatches(_SIDE_BOND) if bond[0] in sites]
+    bonds = [*mol.GetSubstructMatches(_AROMATIC_BOND), *side_bonds]
+    edited = _kekule(mol)
+    doubled = {atom for bond in bonds if edited.GetBondBetweenAtoms(*bond).GetBondTypeAsDouble() == 2 for atom in bond}
+    links: Links = {atom: set() for atom in doubled | sites}
+    for one, other in bonds:
+        if one in links and other in links:
+            links[one].add(other)
+            links[other].add(one)
+
+    systems = [system for system in _systems(links) if system & sites - doubled and system & sites & doubled]
+    if not systems:
+        return mol
+    affinity = _affinities(mol, sites, links)
+    moved = False
+    for system in systems:
+        own, holders = system & sites, system & sites - doubled
+        if math.comb(len(own), len(holders)) > _MOST_PLACEMENTS:
+            continue
+        placements = map(set, combinations(own, len(holders)))
+        for placement in sorted(placements, key=lambda chosen: -sum(affinity[site] for site in chosen)):
+            if placement == holders:
+                break
+            if (partners := _pair_up(system - placement, links)) is not None:
+                for atom in system:
+                    _add_hydrogens(edited, atom, (atom in placement) - (atom in holders))
+                    for other in links[atom]:
+                        _set_order(edited, atom, other, double=partners.get(atom) == other)
+                moved = True
+                break
+    if not moved:
+        return mol
+    Chem.SanitizeMol(edited)
+    return edited
+
+
+def _affinities(mol: Chem.Mol, sites: set[int], links: Links) -> dict[int, int]:
+    """A score for each site such that no two sets of sites tie, whichever tautomer was drawn."""
+    skeleton = Chem.Mol(mol)
+    for number, others in links.items():
+        atom = skeleton.GetAtomWithIdx(number)
+        atom.SetIsAromatic(False)
+        if number in sites:
+            _add_hydrogens(skeleton, number, -atom.GetTotalNumHs())
+        for other in others:
+            _set_order(skeleton, number, other, double=False)
+    skeleton.UpdatePropertyCache(strict=False)
+    ranks = Chem.CanonicalRankAtoms(skeleton, includeChirality=False, includeAtomMaps=False)
+    affinity = {site: 1 << ranks[site] for site in sites}
+    for pattern, weight in _AFFINITIES:
+        for site in sites & _atoms_matching(mol, pattern):
+            affinity[site] += weight << mol.GetNumAtoms()
+    return affinity
+
+
+def _systems(links: Links) -> Iterator[set[int]]:
+    unseen = set(links)
+    while unseen:
+        system, frontier = set(), {unseen.pop()}
+        while frontier:
+            system |= frontier
+            frontier = set().union(*(links[atom] for atom in frontier)) - system
+        unseen -= system
+        yield system
+
+
+def _pair_up(atoms: set[int], links: Links) -> dict[int, int] | None:
+    """Give each atom one double bond to another of them, if that can be done."""
+    if not atoms:
+        return {}
+    atom = min(atoms, key=lambda atom: len(links[atom] & atoms))
+    for other in links[atom] & atoms:
+        if (partners := _pair_up(atoms - {atom, other}, links)) is not None:
+            return partners | {atom: other, other: atom}
+    return None
+
+
+def _atoms_matching(mol: Chem.Mol, pattern: Chem.Mol) -> set[int]:
+    return {match[0] for match in mol.GetSubstructMatches(pattern)}
+
+
+def _kekule(mol: Chem.Mol) -> Chem.Mol:
+    copy = Chem.Mol(mol)
+    Chem.Kekulize(copy, clearAromaticFlags=True)
+    return copy
+
+
+def _set_order(mol: Chem.Mol, one: int, other: int, *, double: bool) -> None:
+    bond = mol.GetBondBetweenAtoms(one, other)
+    order = Chem.BondType.DOUBLE if double else Chem.BondType.SINGLE
+    if bond.GetBondType() != order:
+        bond.SetBondType(order)
+        bond.SetIsAromatic(False)
+        bond.SetStereo(Chem.BondStereo.STEREONONE)
+        bond.SetBondDir(Chem.BondDir.NONE)
+
+
+def _add_hydrogens(mol: Chem.Mol, number: int, count: int) -> None:
+    atom = mol.GetAtomWithIdx(number)
+    atom.SetNumExplicitHs(atom.GetTotalNumHs() + count)
+    atom.SetNoImplicit(True)
