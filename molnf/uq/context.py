@@ -1,0 +1,78 @@
+"""Draws -> what the flow sees: a standardised context (Eq. 5) and the centres of the mixture."""
+
+import torch
+from torch import Tensor, nn
+
+from molnf.uq.draws import Draws
+
+_VARIANCE_FLOOR = 1e-6  # in squared units
+_REACH = 6.0  # standard deviations; a row further out is treated as this far, since the network knows nothing there
+
+
+class Context(nn.Module):
+    """The context is (mean of the draws, log of their variance, extras, reduced h(x))."""
+
+    unit: Tensor
+    shift: Tensor
+    spread: Tensor
+    embedding_mean: Tensor
+    projection: Tensor
+
+    def __init__(self, embedding: int, reduced: int, extras: int) -> None:
+        super().__init__()
+        self.strong = 2 + extras
+        self.size = self.strong + reduced
+        self.register_buffer("unit", torch.ones(1, dtype=torch.float64))
+        self.register_buffer("shift", torch.zeros(self.strong, dtype=torch.float64))
+        self.register_buffer("spread", torch.ones(self.strong, dtype=torch.float64))
+        self.register_buffer("embedding_mean", torch.zeros(embedding))
+        self.register_buffer("projection", torch.zeros(embedding, reduced))
+
+    def fit(self, draws: Draws, y: Tensor, whiten: bool) -> None:
+        """Learn the unit and the scalings. With `whiten`, h(x) becomes its leading principal components."""
+        errors = y - draws.values.double().mean(1)
+        typical = 1.25 * (errors - errors.median()).abs().mean()  # a normal's SD, but less moved by outliers
+        self.unit[0] = typical.clamp_min(1e-3 * draws.values.std(1).mean())
+        strong = self._strong(draws)
+        self.shift, self.spread = strong.mean(0), _spread(strong)
+        embedding = draws.embedding.double()
+        projection = torch.diag(1 / _spread(embedding))
+        if whiten and embedding.shape[1]:
+            scaled = (embedding - embedding.mean(0)) @ projection
+            variances, axes = torch.linalg.eigh(scaled.T @ scaled / len(scaled))
+            kept = variances.argsort(descending=True)[: self.projection.shape[1]]
+            projection = projection @ axes[:, kept] / (variances[kept] + 0.01).sqrt()
+        self.embedding_mean, self.projection = embedding.mean(0).float(), projection.float().contiguous()
+
+    def forward(self, draws: Draws) -> Tensor:
+        expected = (len(self.embedding_mean), self.strong - 2)
+        found = (draws.embedding.shape[1], 0 if draws.extras is None else draws.extras.shape[1])
+        if found != expected:
+            raise ValueError(f"The head was fitted on (embedding, extras) of sizes {expected}, but got {found}.")
+        strong = (self._strong(draws) - self.shift) / self.spread
+        reduced = (draws.embedding.float() - self.embedding_mean) @ self.projection
+        return torch.cat([strong.float(), reduced], 1).clamp(-_REACH, _REACH)
+
+    def offsets(self, draws: Draws, components: int | None) -> Tensor:
+        """The mixture's centres, from the mean of the draws: the means of equal strata of the sorted draws."""
+        values = draws.values.double()
+        offsets = (values - values.mean(1, keepdim=True)) / self.unit
+        passes = values.shape[1]
+        if components is None or components >= passes:
+            return offsets
+        edges = torch.linspace(0, passes, components + 1, dtype=torch.float64)
+        shares = (edges - torch.arange(passes)[:, None]).clamp(0, 1).diff()  # a draw may straddle two strata
+        return offsets.sort(1).values @ shares * (components / passes)
+
+    def _strong(self, draws: Draws) -> Tensor:
+        values = draws.values.double() / self.unit
+        mean = values.mean(1, keepdim=True)
+        variance = (values - mean).square().mean(1, keepdim=True)
+        extras = [] if draws.extras is None else [draws.extras.double()]
+        return torch.cat([mean, (variance + _VARIANCE_FLOOR).log(), *extras], 1)
+
+
+def _spread(columns: Tensor) -> Tensor:
+    """Standard deviations, infinite for a column that varies only by rounding, so that it is ignored."""
+    spread = (columns - columns.mean(0)).square().mean(0).sqrt()
+    return torch.where(spread > 1e-6 * columns.abs().mean(0), spread, torch.inf)

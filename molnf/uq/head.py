@@ -1,0 +1,176 @@
+"""The MCNF head: draws in, a predictive distribution out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from molnf.uq.conformal import KNOT_COUNT, fit_correction
+from molnf.uq.context import Context
+from molnf.uq.distribution import PredictiveDistribution, as_tensor
+from molnf.uq.draws import Draws
+from molnf.uq.fit_folds import assign_folds, fit_folds
+from molnf.uq.fit_paper import fit_paper, prior_log_density
+from molnf.uq.flow import Conditioner, parameter_count
+from molnf.uq.recipe import Recipe, as_recipe
+from molnf.uq.sample import Sample
+
+MIN_ROWS = 20
+
+
+class Head(nn.Module):
+    """A conditional flow over the errors of a frozen network.
+
+    Make one with `Head.fit`. `Head(**head.config)` and `load_state_dict` rebuild it.
+    """
+
+    correction: Tensor | None
+
+    def __init__(
+        self,
+        *,
+        rows: int,
+        embedding: int,
+        reduced: int,
+        extras: int,
+        members: int,
+        hidden: int,
+        splines: int,
+        bins: int,
+        components: int | None,
+        corrected: bool,
+    ) -> None:
+        self.config: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
+        super().__init__()
+        self.context = Context(embedding, reduced, extras)
+        outputs = parameter_count(splines, bins)
+        self.conditioner = Conditioner(members, self.context.size, self.context.strong, hidden, outputs)
+        self.register_buffer("correction", torch.zeros(KNOT_COUNT, dtype=torch.float64) if corrected else None)
+        self.requires_grad_(False)
+
+    @property
+    def max_level(self) -> float:
+        """The highest level of interval that the fitting rows can support."""
+        return self.config["rows"] / (self.config["rows"] + 1)
+
+    @torch.no_grad()
+    def forward(self, draws: Draws) -> PredictiveDistribution:
+        return PredictiveDistribution(
+            draws.values.double().mean(1).to(draws.values.dtype),
+            self.context.offsets(draws, self.config["components"]),
+            self.conditioner(self.context(draws)).mean(0),
+            unit=float(self.context.unit),
+            splines=self.config["splines"],
+            correction=self.correction,
+            max_level=self.max_level,
+        )
+
+    @classmethod
+    def fit(
+        cls,
+        draws: Draws,
+        y: Any,
+        recipe: Recipe | str = "default",
+        *,
+        bound: Any = None,
+        groups: Any = None,
+        seed: int = 0,
+    ) -> "Head":
+        """Fit a head to the targets `y` of some rows: held-out rows for "default", training rows for "paper".
+
+        Args:
+            bound: For each row, -1 if the true value is below `y`, +1 if above, 0 if `y` is exact.
+            groups: An id for each row. Rows with one id are held out together, so replicates cannot leak.
+        """
+        recipe = as_recipe(recipe)
+        if not recipe.cross_fit:
+            return cls.fit_stack([draws], [y], [recipe], bounds=[bound], seed=seed)[0]
+        ids = np.arange(len(draws)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+        with torch.inference_mode(False), torch.enable_grad():
+            head, sample = cls._prepare(draws, y, bound, recipe, members=min(recipe.folds, len(set(ids))))
+            if ids.shape != (len(draws),) or ids.max() == 0:
+                raise ValueError(f"groups needs one id for each of the {len(draws)} rows, and at least two ids.")
+            generator = torch.Generator().manual_seed(seed)
+            fold = assign_folds(torch.from_numpy(ids), head.config["members"], generator)
+            head.correction = fit_correction(fit_folds(head.conditioner, sample, fold, recipe, generator), sample.bound)
+        return head
+
+    @classmethod
+    def fit_stack(
+        cls,
+        draws: Sequence[Draws],
+        targets: Sequence[Any],
+        recipes: Sequence[Recipe],
+        *,
+        bounds: Sequence[Any] | None = None,
+        seed: int = 0,
+    ) -> list["Head"]:
+        """Fit several independent heads by the published procedure in one loop, which is far faster than one by one.
+
+        They need the same number of rows, and recipes that differ only in `tau`, `passes` and `components`.
+        """
+        shared = {replace(recipe, tau=1.0, passes=2, components=None) for recipe in recipes}
+        if len(shared) > 1 or recipes[0].cross_fit or len({rows.embedding.shape for rows in draws}) > 1:
+            raise ValueError("Only published recipes that differ in tau, passes or components, on equal shapes, stack.")
+        heads, samples, log_weights = [], [], []
+        with torch.inference_mode(False), torch.enable_grad():
+            for rows, y, bound, recipe in zip(draws, targets, bounds or [None] * len(draws), recipes, strict=True):
+                head, sample = cls._prepare(rows, y, bound, recipe, members=1)
+                spread = rows.values.detach().std(1).float() / float(head.context.unit)
+                heads.append(head)
+                samples.append(sample)
+                log_weights.append(prior_log_density(sample.error, spread) / recipe.tau)
+            generator = torch.Generator().manual_seed(seed)
+            fit_paper([head.conditioner for head in heads], samples, torch.stack(log_weights), recipes[0], generator)
+        return heads
+
+    @classmethod
+    @torch.no_grad()
+    def _prepare(cls, draws: Draws, y: Any, bound: Any, recipe: Recipe, members: int) -> tuple["Head", Sample]:
+        y = _column(y, "target", len(draws))
+        bound = torch.zeros_like(y) if bound is None else _column(bound, "bound", len(draws))
+        _check(draws, y, bound)
+        embedding = draws.embedding.shape[1]
+        head = cls(
+            rows=len(draws),
+            embedding=embedding,
+            reduced=embedding if recipe.embedding_size is None else min(embedding, recipe.embedding_size, len(y) // 10),
+            extras=0 if draws.extras is None else draws.extras.shape[1],
+            members=members,
+            hidden=recipe.hidden,
+            splines=recipe.splines,
+            bins=recipe.bins,
+            components=recipe.components,
+            corrected=recipe.cross_fit,
+        )
+        context = head.context
+        context.fit(draws, y, whiten=recipe.embedding_size is not None)
+        error = (y - draws.values.double().mean(1)) / context.unit
+        return head, Sample(
+            context(draws), error.float(), context.offsets(draws, recipe.components).float(), bound.long()
+        )
+
+
+def _column(values: Any, name: str, rows: int) -> Tensor:
+    column = as_tensor(values)
+    if column.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"Expected one {name} for each of the {rows} rows, but got shape {tuple(column.shape)}.")
+    return column.reshape(rows)
+
+
+def _check(draws: Draws, y: Tensor, bound: Tensor) -> None:
+    if len(y) < MIN_ROWS:
+        raise ValueError(f"Too few rows: the head needs at least {MIN_ROWS} to fit, but got {len(y)}.")
+    if missing := int((~y.isfinite()).sum()):
+        raise ValueError(f"{missing} of the {len(y)} targets are NaN or infinite. Drop those rows.")
+    if not all(part is None or part.isfinite().all() for part in (draws.values, draws.embedding, draws.extras)):
+        raise ValueError("The network gave NaN or infinite values for some rows. Check their inputs, or drop them.")
+    if (draws.values == draws.values[:, :1]).all():
+        raise ValueError("The draws have no variance: dropout does not change the network's output.")
+    if not torch.isin(bound, torch.tensor([-1, 0, 1])).all():
+        raise ValueError("A bound must be -1 (the true value is below), 0 (exact) or +1 (above).")
+    if bound.all():
+        raise ValueError("Every target is only a bound. The head needs some exact values.")
