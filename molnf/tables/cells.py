@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
 from molnf.tables.table import Column, Record
 
@@ -30,7 +31,7 @@ def as_number(cell: str) -> float | None:
 
 def typed_row(record: Record, cells: Sequence[str], added: Sequence[Column]) -> list[str | float | None]:
     """An output row in which numbers are numbers, and text that only looks like one stays text."""
-    row = [value if _is_exact(value) else text for text, value in zip_longest(record.cells, record.typed)]
+    row: list[Any] = [value if _is_exact(value) else text for text, value in zip_longest(record.cells, record.typed)]
     for cell, column in zip(cells, added, strict=True):
         number = as_number(cell) if column.numeric else math.nan
         row.append(number if number is None or math.isfinite(number) else cell)

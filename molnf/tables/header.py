@@ -18,7 +18,10 @@ from molnf.tables.table import fold
 from molnf.tables.values import is_placeholder
 
 _DEEPEST = 100  # rows above the header
-_HEADING = re.compile(r"(.*[ _])?(id|name|title|label|value|cas|no|number|code|batch|lot|comment|notes?)\.?")
+_HEADING = re.compile(
+    r"(\w+[ _])?(id|name|title|label|value|cas|no|nr|number|code|key|batch|lot|comment|note|description|type|class"
+    r"|group|series|source|vendor|supplier|status|element|formula|sample|entry|input|query|string|text|data)s?\.?"
+)
 _NUMBER = re.compile(r"\s*[<>~]?\s*[-+−]?[\d.,]*\d(e[-+]?\d+)?\s*", re.I)
 
 
@@ -57,13 +60,17 @@ def _votes(row: Sequence[str], data: Rows, structure_column: int) -> int:
     """Above zero if the row is more like a header than like the data below it."""
     if data and _filled(row) == 1 < _filled(data[0]):
         return 0  # a title
-    votes = 0
+    # Made-up headings: "x, y" or "V1, V2, V3".
+    stems = {re.sub(r"^[a-zA-Z]$|\d+$", "", cell.strip()) for cell in row if cell.strip()}
+    votes = 2 * (len(stems) == 1 < len(set(row)) and not any(map(is_number, row)))
     for column, cell in enumerate(row):
         if is_plain_name(cell):
             votes += 3
         elif column == structure_column:
             if names_structures(cell):
                 votes += 2
+            elif _HEADING.fullmatch(fold(cell)) and not holds_structure(cell):
+                votes += 1
             elif holds_structure(cell) or is_placeholder(cell):
                 votes -= 1
             elif is_smiles_like(cell) or "InChI=" in cell:
@@ -74,7 +81,7 @@ def _votes(row: Sequence[str], data: Rows, structure_column: int) -> int:
 
 
 def _vote(cell: str, below: list[str]) -> int:
-    if _HEADING.fullmatch(fold(cell)) or names_notation(cell):
+    if _HEADING.fullmatch(fold(cell)) or names_structures(cell):
         return 1
     if 2 * sum(map(is_number, below)) > len(below):
         return -1 if is_number(cell) else 1

@@ -27,14 +27,13 @@ def make_table(
     smiles_column: str | None,
     *,
     header: list[str] | None = None,
-    separator: str = " ",
-    listing: bool = False,
+    separator: str = ",",
 ) -> Table:
     """Give meaning to the rows. `header` is for formats that declare one; `separator` is what split the cells."""
     rows = _filled_rows(rows, name)
     head = _head(rows)
     if head and header is None:
-        header, head = _split_header(head, smiles_column, listing)
+        header, head = _split_header(head, smiles_column, listing=separator == " ")
     if not head:
         raise no_records(name)
     cells = [row[1] for row in head]
@@ -43,13 +42,18 @@ def make_table(
     if smiles_column is None:
         column = find_structure_column(names, cells, name)
     else:
-        column = find_column(names if header else _default_names(cells, None, listing), smiles_column, name)
+        column = find_column(names if header else _default_names(cells, None, separator), smiles_column, name)
 
     first = [_record(row, column, expected, separator) for row in head]
     width = max(len(header or []), column + 1, *(_used_width(record.cells) for record in first))
-    columns = (names if header else _default_names(cells, column, listing))[:width]
+    columns = (names if header else _default_names(cells, column, separator))[:width]
     records = chain(first, (_record(row, column, expected, separator) for row in rows))
-    return Table(name, columns, (r if len(r.cells) == width else _fit(r, width, separator) for r in records), column)
+    table = Table(name, columns, (r if len(r.cells) == width else _fit(r, width, separator) for r in records), column)
+    if header is None and not holds_structure(first[0].structure):
+        table.remarks.append(
+            f"Found no header, so line {first[0].line} is a record; if it is one, name the column with --smiles-column."
+        )
+    return table
 
 
 def no_records(name: str) -> InputError:
@@ -102,9 +106,9 @@ def _expected_width(header: list[str] | None, rows: Rows) -> int:
     return max(usual, len(header)) if ends_in_separators else len(header)
 
 
-def _default_names(rows: Rows, structure_column: int | None, listing: bool) -> list[str]:
+def _default_names(rows: Rows, structure_column: int | None, separator: str) -> list[str]:
     names = [f"column_{i + 1}" for i in range(max(map(len, rows)))]
-    if structure_column == 0 and len(names) > 1 and (listing or not all(map(is_number, sample(rows, 1)))):
+    if structure_column == 0 and len(names) > 1 and (separator.isspace() or not any(map(is_number, sample(rows, 1)))):
         names[1] = "name"
     if structure_column is not None:
         names[structure_column] = "smiles"

@@ -83,7 +83,7 @@ def parquet_writer(path: Path, table: Table, added: Sequence[Column]) -> Iterato
             batches.clear()
 
     def write(records: Sequence[Record], values: Sequence[Sequence[str]]) -> None:
-        columns: list[Sequence[object]] = [
+        columns: list[Any] = [
             [r.cells[i] if not r.typed or r.typed[i] is not None else None for r in records]
             if kind == text
             else [r.typed[i] for r in records]

@@ -14,7 +14,7 @@ Rows = Sequence[Sequence[str]]
 
 _SAMPLE = 16  # cells parsed in each column
 _PLAIN_NAME = re.compile(r"(canonical|canon|can|isomeric|iso|std|standard|rdkit)?(cx)?(smiles?|smi)(string|code)?")
-_NOTATION = re.compile(r"(?!(not?|bad|invalid|missing)[\W_a])[^,;\t|]*(smiles|inchi(?![\W_]?key))[^,;\t|]*", re.I)
+_NOTATION = re.compile(r"(?!(not?|bad|invalid|missing)[\W_a])[^,;\t|=]*(smiles|inchi(?![\W_]?key))[^,;\t|=]*", re.I)
 _GENERAL_NAME = re.compile(r"(chemical)?(stru[ck]ture?|mol|molecule|molfile|molblock|compound|drug|ligand)s?")
 # Spares RDKit the numbers, names and IDs that fill most columns.
 _SMILES_LIKE = re.compile(
@@ -102,7 +102,7 @@ def find_structure_column(names: Sequence[str], rows: Rows, source: str) -> int:
 def _mostly_molecules(rows: Rows, column: int) -> bool:
     cells = sample(rows, column)
     molecules = set(filter(holds_molecule, cells))
-    if len(molecules) == 1 < len(cells) and re.fullmatch("[A-Z]+", *molecules) and len(rows[0]) > 1:
+    if len(molecules) == 1 < len(cells) and re.fullmatch("[A-Z]+", min(molecules)) and len(rows[0]) > 1:
         return len(set(filter(holds_structure, cells))) > 1  # not a label such as CNS
     return bool(molecules) and 4 * sum(map(holds_structure, cells)) >= len(cells)
 

@@ -1,5 +1,6 @@
 """What every reader gives and every writer takes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -76,15 +77,14 @@ def quoted(names: Sequence[str], most: int = 30) -> str:
 
 def unique_names(names: Sequence[str]) -> list[str]:
     """Name blank columns by their position, and number repeats. The first to bear a name keeps it."""
-    reserved, used, unique = set(names), dict[str, int](), []
+    reserved, repeats, unique = set(names), Counter[str](), dict[str, None]()
     for position, name in enumerate(names, 1):
         stem = new = name if name.strip() else f"column_{position}"
-        while new in used or (new != name and new in reserved):
-            used[stem] = used.get(stem, 1) + 1
-            new = f"{stem}_{used[stem]}"
-        used[new] = 1
-        unique.append(new)
-    return unique
+        while new in unique or (new != name and new in reserved):
+            repeats[stem] += 1
+            new = f"{stem}_{repeats[stem] + 1}"
+        unique[new] = None
+    return list(unique)
 
 
 def added_names(columns: Sequence[str], added: Sequence[str]) -> list[str]:

@@ -36,9 +36,7 @@ def read_text(source: Source, smiles_column: str | None, separator: str | None) 
         separator, head[0] = separator or declared[1], "\n"
     readings = _readings(head, source, separator)
     reading = readings[0] if len(readings) == 1 else _best(readings, head, smiles_column, source.name)
-    rows = reading.split(chain(head, lines))
-    listing = reading.separator == " "
-    return make_table(source.name, rows, smiles_column, separator=reading.separator, listing=listing)
+    return make_table(source.name, reading.split(chain(head, lines)), smiles_column, separator=reading.separator)
 
 
 def _head(lines: Iterator[str]) -> list[str]:
@@ -63,10 +61,9 @@ def _named_separator(option: str | None) -> str | None:
 def _readings(head: list[str], source: Source, separator: str | None) -> list[_Reading]:
     """The ways to split this text, the likeliest for its extension first."""
     lines = [line for line in head if line.strip() and not _COMMENT.match(line)] or [""]
-    text = "".join(lines)
+    bare = re.sub('"[^"]*"', "", "".join(lines))
 
     def delimited(separator: str) -> _Reading:
-        bare = re.sub('"[^"]*"', "", text)
         spaced = separator in ",;" and 1 < bare.count(separator) == bare.count(separator + " ")
         return _Reading(separator, partial(split_delimited, separator=separator, name=source.name, spaced=spaced))
 
@@ -82,12 +79,14 @@ def _readings(head: list[str], source: Source, separator: str | None) -> list[_R
     ]
     if separator == " ":
         return lists
-    tabs, commas = ([delimited(each) for each in marks if each in text] for marks in ("\t", ",;"))
+    tabs, commas = ([delimited(each) for each in marks if each in "".join(head)] for marks in ("\t", ",;"))
     # Bars and spaces also stand inside broken SMILES and CXSMILES, so the first line has to have them.
     bars = [delimited("|")] if "|" in _CXSMILES.sub("", lines[0], 1) else []
     if source.suffix in (".csv", ".tsv"):
         usual = commas + tabs if source.suffix == ".csv" else tabs + commas
-        return [delimited(_ONE_COLUMN), *usual, *bars, *(lists if min(words) > 1 else [])]
+        # An InChI cut at one of its commas may still parse.
+        usual.insert(0 if "InChI=" in bare else len(usual), delimited(_ONE_COLUMN))
+        return [*usual, *bars, *(lists if min(words) > 1 else [])]
     usual = lists + tabs if source.suffix in (".smi", ".smiles", ".cxsmiles") else tabs + lists
     return [*usual, *commas, *bars, delimited(_ONE_COLUMN)]
 
@@ -101,8 +100,8 @@ def _best(readings: list[_Reading], head: list[str], smiles_column: str | None, 
         except InputError:  # quotes that make no sense with this separator; the right one will say so again
             rows = [line.rstrip("\r\n").split(reading.separator) for line in head]
         found = [next((cell.strip() for cell in row if holds_structure(cell)), "") for row in _spread(rows)]
-        top = {fold(cell) for row in rows[:20] for cell in row[:200] if len(cell) < 100}
-        named = any(map(names_notation, top)) or fold(smiles_column or "smiles") in top
+        top = [cell for row in rows[:20] for cell in row[:200]]
+        named = any(names_notation(cell) or (smiles_column and fold(cell) == fold(smiles_column)) for cell in top)
         share = sum(map(bool, found)) / len(found) if found else 0
         trials.append((share + named / 2, found, reading))
     score, found, best = max(trials, key=lambda trial: trial[0])
