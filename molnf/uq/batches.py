@@ -1,7 +1,7 @@
 """Tensors, arrays and loaders -> the arguments of a network's forward pass, and any targets that come with them."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ def batches(net: nn.Module, x: Any) -> Iterator[tuple[list[Any], Any]]:
         x = np.asarray(x)
     if isinstance(x, Tensor) or hasattr(x, "__array__"):
         x = _tensor(x).split(_BATCH_ROWS)
-    elif _is_graph(x) or isinstance(x, Mapping):
+    elif _is_graph(x) or isinstance(x, Mapping) or not isinstance(x, Iterable | Dataset):
         x = [x]
     elif isinstance(x, TensorDataset):
         x = zip(*(tensor.split(_BATCH_ROWS) for tensor in x.tensors), strict=True)

@@ -89,15 +89,31 @@ def dropout_passes(
     return torch.stack(outputs, 1).cpu(), (total / passes).cpu()
 
 
+def plain_pass(net: nn.Module, inputs: Sequence[Any]) -> Tensor:
+    """`net(*inputs)` without dropout, as (n, outputs)."""
+    with _evaluating(net):
+        return _as_rows(net(*inputs), "The network's output").cpu()
+
+
 def dropout_draws(
-    net: nn.Module, *inputs: Any, passes: int = 50, layer: str | None = None, output: int | None = None, seed: int = 0
+    net: nn.Module,
+    *inputs: Any,
+    passes: int = 50,
+    layer: str | None = None,
+    output: int | None = None,
+    extras: Callable[[Tensor], Tensor] | None = None,
+    seed: int = 0,
 ) -> Draws:
-    """The draws of `net(*inputs)`. `output` picks the column of a network that has several."""
+    """The draws of `net(*inputs)`.
+
+    For a network with several outputs, `output` picks the one to model, and `extras` may turn the means of all of
+    them (n, outputs) into strong context features (n, k).
+    """
     outputs, embedding = dropout_passes(net, inputs, passes, layer, seed)
     count = outputs.shape[-1]
     if (output is None and count > 1) or not -count <= (output or 0) < count:
         raise ValueError(f"The network has {count} outputs for each row. Pick one with output=0 to {count - 1}.")
-    return Draws(outputs[..., output or 0], embedding)
+    return Draws(outputs[..., output or 0], embedding, extras(outputs.mean(1)) if extras else None)
 
 
 class _SharedDropout(TorchFunctionMode):

@@ -1,6 +1,8 @@
 """MCNF around any trained torch regressor that has dropout."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +27,7 @@ class MCNF:
         layer: The module whose output is h(x). By default h(x) is the input of the last linear layer.
         recipe: "default", "paper" or a `Recipe`.
         output: The column to model, if the network has several.
+        extras: Turns all its outputs (n, outputs) into a few strong context features (n, k), such as a log-scale.
         seed: Fixes the dropout masks and the fit.
     """
 
@@ -35,12 +38,14 @@ class MCNF:
         recipe: Recipe | str = "default",
         *,
         output: int | None = None,
+        extras: Callable[[Tensor], Tensor] | None = None,
         seed: int = 0,
     ) -> None:
         self.net, self.layer, self.recipe, self.output, self.seed = net, layer, as_recipe(recipe), output, seed
+        self.extras = extras
         self.head: Head | None = None
 
-    def fit(self, x: Any, y: Any = None, *, bound: Any = None, groups: Any = None) -> "MCNF":
+    def fit(self, x: Any, y: Any = None, *, bound: Any = None, groups: Any = None) -> Self:
         """Fit on rows that the network was not trained on ("paper" uses its training rows).
 
         Leave `y` out if a loader carries the targets, as the last item of its tuples or as `batch.y`.
@@ -67,21 +72,21 @@ class MCNF:
 
     def _run(self, x: Any) -> tuple[Draws, Tensor | None]:
         chunks, targets = [], []
+        draw = partial(dropout_draws, passes=self.recipe.passes, layer=self.layer, output=self.output, seed=self.seed)
         with torch.random.fork_rng(devices=[]):  # iterating a loader draws a seed
             torch.default_generator.manual_seed(self.seed)
             for inputs, y in batches(self.net, x):
-                chunks.append(
-                    dropout_draws(
-                        self.net,
-                        *inputs,
-                        passes=self.recipe.passes,
-                        layer=self.layer,
-                        output=self.output,
-                        seed=self.seed,
-                    )
-                )
+                chunks.append(draw(self.net, *inputs, extras=self.extras))
                 if y is not None:
                     targets.append(as_tensor(y).flatten())
         if not chunks:
             raise ValueError("The input has no rows.")
         return Draws.concatenate(chunks), torch.cat(targets) if targets else None
+
+
+def fit_together(models: Sequence[MCNF], inputs: Sequence[Any], targets: Sequence[Any]) -> None:
+    """Fit models with published recipes in one loop, each to its own rows. See `Head.fit_stack`."""
+    draws = [model.draws(x) for model, x in zip(models, inputs, strict=True)]
+    heads = Head.fit_stack(draws, targets, [model.recipe for model in models], seed=models[0].seed)
+    for model, head in zip(models, heads, strict=True):
+        model.head = head
