@@ -1,6 +1,14 @@
 """Worker processes that use one core each."""
 
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import loky
+import psutil
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ONE_THREAD = dict.fromkeys(_THREAD_VARIABLES, "1")
@@ -11,6 +19,26 @@ def core_count(workers: int | None = None) -> int:
     return workers or loky.cpu_count()
 
 
-def process_pool(workers: int) -> loky.ProcessPoolExecutor:
-    """Fresh interpreters that never import the caller's `__main__`, so notebooks and unguarded scripts work."""
-    return loky.ProcessPoolExecutor(workers, env=ONE_THREAD)
+@contextmanager
+def process_pool(workers: int) -> Iterator[loky.ProcessPoolExecutor]:
+    """Fresh interpreters that never import the caller's `__main__`, so notebooks and unguarded scripts work.
+
+    They are killed on leaving, so that Ctrl-C does not wait for their work.
+    """
+    pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(),))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers."""
+    while psutil.pid_exists(parent):
+        time.sleep(1)
+    os._exit(1)

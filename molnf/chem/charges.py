@@ -24,9 +24,10 @@ _RESONANCE_FORMS = rdMolStandardize.NormalizerFromData(
 # Nitro groups, N-oxides and azides hold their charges in pairs.
 _UNPAIRED = Chem.MolFromSmarts("[$([+,+2,+3;!H0]),$([-,-2,-3;!$(*~[+])]),$([+;!$(*~[-])]),$([-]~[+]~[-])]")
 _CHARGED = Chem.MolFromSmarts("[!+0]")
+_RING_ION = Chem.MolFromSmarts("[R;-,-2,+&!#7]")
 _UNCHARGER = rdMolStandardize.Uncharger(canonicalOrder=False, force=True)
 _STRONGEST_ACID_FIRST = [Chem.MolFromSmarts(f"[OH;+0]{core}=O") for core in "SPC"]
-_SHARED_CATION = Chem.MolFromSmarts("[n+;X3;!$(n[O-])]:c:[n+0;X3;H0]")
+_SHARED_CATION = Chem.MolFromSmarts("[n+;X3;R1;r5;!$(n[O-])]:[c;!$(c=*)]:[n+0;X3;R1;r5;H0]")
 
 
 def neutralise(mol: Chem.Mol) -> tuple[Chem.Mol, bool]:
@@ -36,7 +37,12 @@ def neutralise(mol: Chem.Mol) -> tuple[Chem.Mol, bool]:
         Chem.SanitizeMol(mol)
     if not mol.HasSubstructMatch(_UNPAIRED):
         return mol, False
+    if ring_ion := mol.HasSubstructMatch(_RING_ION):  # a proton may change the ring's aromaticity
+        mol = Chem.Mol(mol)
+        Chem.Kekulize(mol, clearAromaticFlags=True)
     neutral = _UNCHARGER.uncharge(mol)
+    if ring_ion:
+        Chem.SanitizeMol(neutral)
     neutral.UpdatePropertyCache()
     if Chem.GetFormalCharge(neutral) > 0:
         _balance_permanent_cations(neutral)
@@ -47,15 +53,20 @@ def _balance_permanent_cations(mol: Chem.Mol) -> None:
     """Make an inner salt where there is an acid, so that betaine and its hydrochloride have one parent."""
     ranks = list(Chem.CanonicalRankAtoms(_without_charges(mol), includeChirality=False))
     for charged, _, other in mol.GetSubstructMatches(_SHARED_CATION):
-        if ranks[other] < ranks[charged]:
-            mol.GetAtomWithIdx(charged).SetFormalCharge(0)
-            mol.GetAtomWithIdx(other).SetFormalCharge(1)
+        if ranks[other] < ranks[charged] and _charges(mol, charged, other) == [1, 0]:
+            for number, charge in ((charged, 0), (other, 1)):
+                mol.GetAtomWithIdx(number).SetFormalCharge(charge)
+                mol.GetAtomWithIdx(number).SetNoImplicit(True)
     for acid in _STRONGEST_ACID_FIRST:
         oxygens = sorted({match[0] for match in mol.GetSubstructMatches(acid)}, key=ranks.__getitem__)
         for oxygen in map(mol.GetAtomWithIdx, oxygens[: Chem.GetFormalCharge(mol)]):
             oxygen.SetFormalCharge(-1)
             oxygen.SetNumExplicitHs(0)
-            oxygen.UpdatePropertyCache()
+    Chem.SanitizeMol(mol)
+
+
+def _charges(mol: Chem.Mol, *numbers: int) -> list[int]:
+    return [mol.GetAtomWithIdx(number).GetFormalCharge() for number in numbers]
 
 
 def _without_charges(mol: Chem.Mol) -> Chem.Mol:

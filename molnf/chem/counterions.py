@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from rdkit import Chem
 
+from molnf.chem.parse import flat_smiles
+
 INORGANIC, SOLVENT, SALT_FORMER, ALSO_A_COMPOUND = range(4)
 
 _LISTS = {
@@ -20,6 +22,7 @@ _LISTS = {
         sulfate OS(=O)(=O)O; sulfite OS(=O)O; sulfamate NS(=O)(=O)O; thiosulfate OS(=O)(=S)O
         nitrate O[N+](=O)[O-]; nitrite ON=O; phosphate OP(=O)(O)O; phosphite O[PH](=O)O; phosphite OP(O)O
         pyrophosphate OP(=O)(O)OP(=O)(O)O; perchlorate OCl(=O)(=O)=O; chlorate OCl(=O)=O; borate OB(O)O
+        perchlorate [O-]Cl(=O)(=O)=O; chlorate [O-]Cl(=O)=O; hexafluoroantimonate F[Sb-](F)(F)(F)(F)F
         tetrafluoroborate F[B-](F)(F)F; hexafluorophosphate F[P-](F)(F)(F)(F)F
         carbonate OC(=O)O; cyanide C#N; thiocyanate SC#N; thiocyanate S=C=N; cyanate OC#N; cyanate O=C=N
         carbon dioxide O=C=O; carbon monoxide [C-]#[O+]
@@ -72,11 +75,6 @@ _LISTS = {
 class Listed(NamedTuple):
     name: str
     rank: int
-
-
-def flat_smiles(mol: Chem.Mol) -> str:
-    """The form that fragments are looked up by: canonical, without stereochemistry."""
-    return Chem.MolToSmiles(mol, isomericSmiles=False)
 
 
 LISTED = {

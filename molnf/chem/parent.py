@@ -5,8 +5,8 @@ from typing import NamedTuple
 from rdkit import Chem, rdBase
 
 from molnf.chem.charges import neutralise
-from molnf.chem.counterions import INORGANIC, LISTED, SOLVENT, flat_smiles
-from molnf.chem.parse import Unsupported
+from molnf.chem.counterions import INORGANIC, LISTED, SOLVENT
+from molnf.chem.parse import Unsupported, flat_smiles, without_atom_maps
 from molnf.chem.tautomers import standard_tautomer
 
 MAX_HEAVY_ATOMS = 200
@@ -77,7 +77,7 @@ def _main_fragment(mol: Chem.Mol) -> tuple[Chem.Mol, list[str], bool]:
 
     pieces = Chem.GetMolFrags(mol, asMols=True)
     # Sorted, so that the same one of two stereoisomers or charge states is kept however they are spelled.
-    fragments = {flat_smiles(neutralise(piece)[0]): piece for piece in sorted(pieces, key=Chem.MolToSmiles)}
+    fragments = {_key(piece): piece for piece in sorted(pieces, key=Chem.MolToSmiles)}
     candidates = [key for key in fragments if key not in LISTED]
     for key in candidates:
         if metal := fragments[key].GetSubstructMatch(_METAL):
@@ -100,11 +100,15 @@ def _main_fragment(mol: Chem.Mol) -> tuple[Chem.Mol, list[str], bool]:
     return main, notes, any(LISTED[key].rank != SOLVENT and key != "O" for key in fragments)
 
 
+def _key(fragment: Chem.Mol) -> str:
+    as_drawn = flat_smiles(fragment)
+    return as_drawn if as_drawn in LISTED else flat_smiles(neutralise(fragment)[0])
+
+
 def _unlabelled(mol: Chem.Mol) -> Chem.Mol:
-    mol = Chem.Mol(mol)
-    for atom in mol.GetAtoms():
-        atom.SetIsotope(0)
-        atom.SetAtomMapNum(0)
+    mol = without_atom_maps(mol)
+    for (number,) in mol.GetSubstructMatches(_ISOTOPE):
+        mol.GetAtomWithIdx(number).SetIsotope(0)
     return Chem.RemoveAllHs(mol)
 
 

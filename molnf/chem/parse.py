@@ -71,6 +71,19 @@ def is_molfile(text: str) -> bool:
     return "\n" in text and ("M  END" in text or "V2000" in text or "V3000" in text)
 
 
+def flat_smiles(mol: Chem.Mol) -> str:
+    """Canonical SMILES without stereochemistry, isotopes or atom maps: one text for each graph."""
+    smiles = Chem.MolToSmiles(mol, isomericSmiles=False)
+    return Chem.MolToSmiles(without_atom_maps(mol), isomericSmiles=False) if ":" in smiles else smiles
+
+
+def without_atom_maps(mol: Chem.Mol) -> Chem.Mol:
+    mol = Chem.Mol(mol)
+    for atom in mol.GetAtoms():
+        atom.SetAtomMapNum(0)
+    return mol
+
+
 def _read(text: str) -> Chem.Mol:
     if is_molfile(text):
         # Titles and comments may be in any script; the connection table is ASCII.

@@ -10,7 +10,7 @@ from rdkit import Chem, rdBase
 
 from molnf.chem.graph import Graph, Graphs, Ints, graph_of
 from molnf.chem.parent import Parent, parent_of, refuse_generic
-from molnf.chem.parse import Refusal, Unsupported, parse
+from molnf.chem.parse import Refusal, Unsupported, parse, without_atom_maps
 
 Policy = Literal["parent", "as-drawn"]
 _MAY_BE_GENERIC = re.compile(r"[\n|~]")
@@ -25,10 +25,16 @@ class Prepared:
     changed_smiles: list[str]
     rows: Ints
     graphs: Graphs
+    parents: dict[int, Parent]  # by row, if asked for
 
 
 def standardise(text: str, policy: Policy = "parent") -> Parent:
     """The molecule to score for this text, or a `Refusal`."""
+    with rdBase.BlockLogs():
+        return _standardise(text, policy)
+
+
+def _standardise(text: str, policy: Policy) -> Parent:
     mol = parse(text)
     if policy == "as-drawn":
         return Parent(mol)
@@ -40,10 +46,13 @@ def standardise(text: str, policy: Policy = "parent") -> Parent:
         raise Unsupported("its charges or valences are too unusual to standardise") from error
 
 
-def prepare(structures: Iterable[str], policy: Policy = "parent", elements: Iterable[int] | None = None) -> Prepared:
+def prepare(
+    structures: Iterable[str], policy: Policy = "parent", elements: Iterable[int] | None = None, *, keep: bool = False
+) -> Prepared:
     """Standardise and featurise. Where `elements` is given, a molecule with any other is unsupported."""
     status, notes, changed_smiles = [], [], []
     found: dict[int, Graph] = {}
+    parents = {}
     for row, text in enumerate(structures):
         try:
             parent = standardise(text, policy)
@@ -51,6 +60,8 @@ def prepare(structures: Iterable[str], policy: Policy = "parent", elements: Iter
             verdict = refusal.status, str(refusal), ""
         else:
             found[row] = graph_of(parent.mol)
+            if keep:
+                parents[row] = parent
             verdict = "ok", "; ".join(parent.notes), smiles_of(parent.mol) if parent.notes else ""
         status.append(verdict[0])
         notes.append(verdict[1])
@@ -65,17 +76,13 @@ def prepare(structures: Iterable[str], policy: Policy = "parent", elements: Iter
             notes[row] = f"the model was trained on no compound of {symbol}"
         kept = np.setdiff1d(np.arange(len(rows)), graphs.owners[unseen])
         rows, graphs = rows[kept], graphs[kept]
-    return Prepared(status, notes, changed_smiles, rows, graphs)
+    return Prepared(status, notes, changed_smiles, rows, graphs, parents)
 
 
 def smiles_of(mol: Chem.Mol) -> str:
     """Canonical SMILES, with stereochemistry and without atom maps."""
     smiles = Chem.MolToSmiles(mol)
-    if ":" in smiles and (mapped := [atom for atom in mol.GetAtoms() if atom.GetAtomMapNum()]):
-        for atom in mapped:
-            atom.SetAtomMapNum(0)
-        return Chem.CanonSmiles(Chem.MolToSmiles(mol))
-    return smiles
+    return Chem.CanonSmiles(Chem.MolToSmiles(without_atom_maps(mol))) if ":" in smiles else smiles
 
 
 def inchi_key(mol: Chem.Mol) -> str:

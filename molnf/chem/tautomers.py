@@ -10,18 +10,23 @@ from itertools import combinations
 
 from rdkit import Chem
 
+from molnf.chem.parse import flat_smiles
+
 Links = dict[int, set[int]]
 _smarts = Chem.MolFromSmarts
 _MOST_PLACEMENTS = 5_000
+_MOST_STEPS = 50
 
 # Each is X(H)-A=B, and becomes X=A-BH.
-_TO_CARBON = [
+_ONE_WAY = [
     _smarts("[OH][CX3]=[CX3;!$(C[OH])]"),  # enols, but not enediols such as ascorbic acid
     _smarts("[nH;$([nH]1ccc(=O)n1);r5]:[c;R1]:[c;R1]"),  # pyrazolones
     _smarts("[OH;$(Oc1cc(=O)nc(=[O,S])n1)][c;R1]:[c;R1]"),  # barbiturates
     _smarts("[OH;$(Oc1c[c;R1]nn1),$(Oc1cc(=O)nn1)][c;R1]:[c;R1;$(cc=O)]"),  # pyrazolidinediones
+    _smarts("[OH][S,P,NX2]=[NX2]"),  # sulfonamides and their like, as an InChI gives them
 ]
-_ANY_TO_CARBON = _smarts("[$([OH]C=C),$([nH]nc=O),$([OH]c:c:c=O)]")
+_HYDROXY = _smarts("[OH][C,S,P,N]=[C,N]")
+_RING_CARBONYL = _smarts("O=c")
 _IMINE = _smarts("[#7X2]")
 _MOBILE = _smarts("[$([nH]),$([N;!H0]C=N),$([O,S;H1][#6]=,:[#7]),$([O,S;H1]c:a:a:n)]")
 
@@ -45,16 +50,28 @@ _AFFINITIES = [
 
 def standard_tautomer(mol: Chem.Mol) -> Chem.Mol:
     """The standard tautomer, which is `mol` itself where it is drawn so already."""
+    if (moved := _step(mol)) is None:
+        return mol
+    # A move can change which rings are aromatic, and so open another move or lead in a circle.
+    path = {flat_smiles(mol): mol}
+    while moved is not None and (smiles := flat_smiles(moved)) not in path and len(path) < _MOST_STEPS:
+        path[smiles] = moved
+        moved = _step(moved)
+    forms = list(path)
+    return path[min(forms[forms.index(smiles) :]) if smiles in path else forms[-1]]
+
+
+def _step(mol: Chem.Mol) -> Chem.Mol | None:
+    if mol.HasSubstructMatch(_HYDROXY) or mol.HasSubstructMatch(_RING_CARBONYL):
+        for pattern in _ONE_WAY:
+            if (path := mol.GetSubstructMatch(pattern)) and (moved := _shift(mol, *path)):
+                return moved
     if mol.HasSubstructMatch(_IMINE) and mol.HasSubstructMatch(_MOBILE):
-        mol = _among_heteroatoms(mol)
-    if mol.HasSubstructMatch(_ANY_TO_CARBON):
-        for pattern in _TO_CARBON:
-            if (path := mol.GetSubstructMatch(pattern)) and (moved := _to_carbon(mol, *path)):
-                return standard_tautomer(moved)
-    return mol
+        return _among_heteroatoms(mol)
+    return None
 
 
-def _to_carbon(mol: Chem.Mol, donor: int, middle: int, acceptor: int) -> Chem.Mol | None:
+def _shift(mol: Chem.Mol, donor: int, middle: int, acceptor: int) -> Chem.Mol | None:
     edited = _kekule(mol)
     if edited.GetBondBetweenAtoms(middle, acceptor).GetBondType() != Chem.BondType.DOUBLE:
         return None
@@ -66,7 +83,7 @@ def _to_carbon(mol: Chem.Mol, donor: int, middle: int, acceptor: int) -> Chem.Mo
     return edited
 
 
-def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol:
+def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol | None:
     sites = _atoms_matching(mol, _SITE)
     side_bonds = [bond for bond in mol.GetSubstructMatches(_SIDE_BOND) if bond[0] in sites]
     bonds = [*mol.GetSubstructMatches(_AROMATIC_BOND), *side_bonds]
@@ -80,7 +97,7 @@ def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol:
 
     systems = [system for system in _systems(links) if system & sites - doubled and system & sites & doubled]
     if not systems:
-        return mol
+        return None
     affinity = _affinities(mol, sites, links)
     moved = False
     for system in systems:
@@ -99,7 +116,7 @@ def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol:
                 moved = True
                 break
     if not moved:
-        return mol
+        return None
     Chem.SanitizeMol(edited)
     return edited
 
@@ -110,8 +127,8 @@ def _affinities(mol: Chem.Mol, sites: set[int], links: Links) -> dict[int, int]:
     for number, others in links.items():
         atom = skeleton.GetAtomWithIdx(number)
         atom.SetIsAromatic(False)
-        if number in sites:
-            _add_hydrogens(skeleton, number, -atom.GetTotalNumHs())
+        atom.SetNoImplicit(True)
+        atom.SetNumExplicitHs(0 if number in sites else mol.GetAtomWithIdx(number).GetTotalNumHs())
         for other in others:
             _set_order(skeleton, number, other, double=False)
     skeleton.UpdatePropertyCache(strict=False)

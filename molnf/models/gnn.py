@@ -117,5 +117,11 @@ class _Readout(nn.Module):
     def forward(self, states: Tensor, graphs: Graphs) -> Tensor:
         owners, sizes = (torch.from_numpy(array).to(states.device) for array in (graphs.owners, graphs.sizes))
         total = global_add_pool(states, owners, size=len(graphs))
-        mean = total / sizes[:, None]
+        return self._join(total / sizes[:, None], total)
+
+    def shares(self, states: Tensor) -> Tensor:
+        """For the atoms of one molecule, the terms that sum to its embedding."""
+        return self._join(states / len(states), states)
+
+    def _join(self, mean: Tensor, total: Tensor) -> Tensor:
         return torch.cat([mean, total / _TYPICAL_ATOMS], dim=1) if self.with_sum else mean

@@ -1,0 +1,78 @@
+"""Each public set as a table of `smiles`, `value` (logS) and `source`, with its parent and key."""
+
+import math
+from functools import cache
+
+import pandas as pd
+from rdkit.Chem import Descriptors
+
+from data.steps import on_all_cores, step
+from molnf.chem.parse import Refusal
+from molnf.chem.prepare import inchi_key, smiles_of, standardise
+from molnf.studies.sources import fetch
+
+_CSV_COLUMNS = {
+    "aqsoldb": ("aqsoldb.csv", "SMILES", "Solubility"),
+    "aqsoldbc": ("aqsoldbc.csv", "SMILES", "ExperimentalLogS"),
+    "esol": ("esol.csv", "smiles", "measured log solubility in mols per litre"),
+    "ochem": ("ochem.csv", "SMILES", "LogS (Format)"),
+    "lovric": ("lovric2021.csv", "smiles", "logS0"),
+    "chembl": ("chembl_solubility.csv", "smiles", "logS"),
+    "astrazeneca": ("astrazeneca.csv", "canonical_smiles", "logS"),
+    "biogen": ("biogen.csv", "SMILES", "LOG SOLUBILITY PH 6.8 (ug/mL)"),
+    "sc2019-tight": ("sc2019_tight.csv", "SMILES", "log S0"),
+    "sc2019-loose": ("sc2019_loose.csv", "SMILES", "log S0"),
+    "tdc-test": ("tdc_test.csv", "Drug", "Y"),
+}
+_ULRICH_SHEETS = {"ulrich": "dataset_initial", "ulrich-split": "dataset_split"}
+
+
+@cache
+def public_set(name: str) -> pd.DataFrame:
+    """The set's own columns come too. Rows with no value or no parent are left out."""
+    return step(f"sets/{name}", _read, name)
+
+
+@cache
+def test_sets() -> dict[str, pd.DataFrame]:
+    ulrich, ochem = public_set("ulrich-split"), public_set("ochem")
+    elsewhere = set().union(*(public_set(name).key for name in ("aqsoldb", "aqsoldbc", "esol", "ulrich")))
+    return {
+        "ulrich-test": ulrich[ulrich.Split1 == "Test"],
+        "ochem-only": ochem[~ochem.key.isin(elsewhere) & ~ochem.is_salt],
+        **{name: public_set(name) for name in ("sc2019-tight", "sc2019-loose", "biogen", "tdc-test")},
+    }
+
+
+def keys_of(names: tuple[str, ...]) -> set[str]:
+    return set().union(*(test_sets()[name].key for name in names))
+
+
+def _read(name: str) -> pd.DataFrame:
+    if name in _ULRICH_SHEETS:
+        table = pd.read_excel(fetch("ulrich2025.xlsx"), _ULRICH_SHEETS[name], engine="calamine")
+        smiles, value = "SMILES", "log Sw dataset used"
+    else:
+        file, smiles, value = _CSV_COLUMNS[name]
+        table = pd.read_csv(fetch(file))
+    table = table.assign(smiles=table[smiles], value=pd.to_numeric(table[value], errors="coerce"), source=name)
+    table = table.dropna(subset=["smiles", "value"]).reset_index(drop=True)
+    table = table.join(pd.DataFrame(on_all_cores(identify, table.smiles))).dropna(subset="key")
+    if name == "biogen":  # log10 µg/mL
+        table["value"] = table.value - 3 - table.molar_mass.map(math.log10)
+    return table.astype({"is_salt": bool})
+
+
+def identify(smiles: str) -> dict[str, object]:
+    try:
+        parent = standardise(smiles)
+    except Refusal:
+        return {}
+    full_key = inchi_key(parent.mol)
+    return {
+        "parent": smiles_of(parent.mol),
+        "full_key": full_key,
+        "key": full_key.partition("-")[0],
+        "is_salt": parent.is_salt,
+        "molar_mass": Descriptors.MolWt(parent.mol),
+    }

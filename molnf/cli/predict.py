@@ -1,0 +1,154 @@
+"""`molnf predict`."""
+
+import os
+import sys
+from collections import Counter
+from contextlib import AbstractContextManager, closing, nullcontext
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Exit, Option
+
+from molnf.cli import options as o
+from molnf.errors import InputError
+
+if TYPE_CHECKING:
+    from molnf.models.storage import ModelFile
+    from molnf.scoring.request import Request
+    from molnf.tables.table import Table
+
+
+def predict(
+    context: Context,
+    inputs: Annotated[list[str], Argument(metavar="FILE | --smiles S...", help="A file; - is standard input.")],
+    smiles: Annotated[bool, Option("--smiles", help="The arguments are structures, not a file.")] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="OUT", help=".csv, .tsv, .sdf, .xlsx, .parquet or .jsonl")
+    ] = None,
+    level: o.Levels = None,
+    above: Annotated[
+        list[str] | None, Option(metavar="100uM", help="Add the probability of exceeding this; may be repeated.")
+    ] = None,
+    unit: Annotated[str | None, Option(metavar="U", help=f"The unit of the output: {o.UNITS}.")] = None,
+    endpoint: o.Endpoint = None,
+    model: o.ModelPath = None,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 if any row has no number.")] = False,
+    report: o.Report = None,
+    reference: Annotated[str | None, Option(metavar="FILE", help="Measured compounds to show as neighbours.")] = None,
+    reference_target: Annotated[str | None, Option(metavar="COL", help="Their values, if it cannot be told.")] = None,
+    reference_smiles_column: Annotated[str | None, Option(metavar="COL", help="Their structures, likewise.")] = None,
+    neighbours: Annotated[int, Option(min=1, max=20, metavar="N", help="How many of them for each row.")] = 3,
+    workers: o.Workers = None,
+    device: o.Device = "cpu",
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Score files or globs on Dask, into the folder -o; or local.")
+    ] = None,
+    part_rows: Annotated[int, Option(min=1, metavar="N", help="Rows in each Parquet part, on Dask.")] = 10_000,
+    smiles_column: o.SmilesColumn = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    sheet: o.Sheet = None,
+) -> None:
+    """Score structures, each with an interval."""
+    from molnf.models.storage import ModelFile
+    from molnf.scoring.reference import Reference
+    from molnf.scoring.request import Request
+    from molnf.tables.read import open_table
+
+    file, reading, measured = ModelFile.read(model), o.table_options(context.params), None
+    if reference is not None:
+        with open_table(reference, smiles_column=reference_smiles_column, encoding=encoding) as table:
+            measured = Reference.of(table, reference_target, file.card.structures, neighbours)
+    request = Request.of(
+        file.card,
+        level=level or 0.9,
+        unit=unit,
+        above=above or (),
+        endpoint=endpoint,
+        reference=measured,
+        device=device,
+    )
+    if scheduler is not None:
+        if smiles or report is not None or output is None:
+            raise InputError("--scheduler takes files and -o FOLDER, and neither --smiles nor --report.")
+        from molnf.scoring.cluster import score_files
+
+        counts = score_files(
+            file,
+            request,
+            inputs,
+            output,
+            scheduler=scheduler,
+            workers=workers,
+            reading=reading,
+            part_rows=part_rows,
+            say=o.say,
+        )
+    else:
+        o.check_output(output, *inputs, model, reference)
+        o.check_output(report, *inputs, model, reference)
+        if report is not None and output is not None and report.resolve() == output.resolve():
+            raise InputError("-o and --report name the same file. Choose another name for one.")
+        with _open_input(inputs, smiles, reading) as table:
+            counts = _score_table(file, request, table, output, report, workers)
+        o.say(*table.remarks)
+    o.say(_summary(counts, request, output))
+    raise Exit(int(not counts["ok"] or (strict and counts["ok"] < counts.total())))
+
+
+def _open_input(inputs: list[str], are_smiles: bool, reading: dict[str, Any]) -> "AbstractContextManager[Table]":
+    from molnf.chem.parse import is_structure
+    from molnf.tables.read import open_table
+    from molnf.tables.table import Table
+
+    is_file = [text == "-" or os.path.exists(text) for text in inputs]  # noqa: PTH110 (Path raises on a long SMILES)
+    if are_smiles:
+        is_file = [exists and not is_structure(text) for exists, text in zip(is_file, inputs, strict=True)]
+        if not any(is_file):
+            return nullcontext(Table.from_smiles(inputs))
+    elif not is_file[0] and is_structure(inputs[0]):
+        raise InputError(f"There is no file {inputs[0]!r}. To score it as a structure, put --smiles before it.")
+    if len(inputs) > 1:
+        raise InputError("Give one file, or structures after --smiles. For several files, use --scheduler local.")
+    return open_table(inputs[0], **reading)
+
+
+def _score_table(
+    file: "ModelFile", request: "Request", table: "Table", output: Path | None, report: Path | None, workers: int | None
+) -> Counter[str]:
+    from molnf.cli.terminal import terminal_writer
+    from molnf.progress import progress_bar
+    from molnf.scoring.chunk import as_cells, statuses
+    from molnf.scoring.stream import score_stream
+    from molnf.tables.write import open_writer
+
+    page = None
+    if report is not None:
+        from molnf.report.page import PredictionReport
+
+        page = PredictionReport(file, request, table)
+    on_screen = output is None and sys.stdout.isatty()
+    counts: Counter[str] = Counter()
+    with (
+        terminal_writer(table, request.columns) if on_screen else open_writer(output, table, request.columns) as writer,
+        progress_bar("Scoring", show=not on_screen) as advance,
+        closing(score_stream(file, request, table.records, attrgetter("structure"), workers)) as chunks,
+    ):
+        for records, scores in chunks:
+            writer.write(records, as_cells(scores))
+            counts.update(statuses(request, scores))
+            advance(len(records))
+            if page is not None:
+                page.add(records, scores)
+        if page is not None and report is not None:
+            page.write(report)
+    return counts
+
+
+def _summary(counts: Counter[str], request: "Request", output: Path | None) -> str:
+    what = f"{request.endpoint} solubility, {request.unit.name}" if request.unit else request.suffix
+    refused = "".join(f", {count:,} {status}" for status, count in sorted(counts.items()) if status != "ok")
+    return f"Scored {counts['ok']:,} of {counts.total():,} rows ({what}){refused}." + (
+        f" Wrote {output}." * bool(output)
+    )
