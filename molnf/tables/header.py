@@ -34,7 +34,9 @@ def find_header(rows: Rows, smiles_column: str | None, *, listing: bool) -> int 
             return max(naming, key=lambda i: _filled(rows[i]))
     column, structures = richest_column(rows)
     if not structures:
-        return max(range(len(top)), key=lambda i: (any(map(names_notation, rows[i])), _filled(rows[i])))
+        at = max(range(len(top)), key=lambda i: (any(map(names_notation, rows[i])), _filled(rows[i])))
+        headless = (listing or is_smiles_like(rows[0][0])) and not any(map(names_structures, rows[at]))
+        return None if headless else at
 
     def cell(i: int) -> str:
         return rows[i][column] if column < len(rows[i]) else ""

@@ -7,7 +7,7 @@ from typing import IO
 from molnf.errors import InputError
 from molnf.tables.cells import as_text, typed_row
 from molnf.tables.layout import make_table
-from molnf.tables.limits import check_width
+from molnf.tables.limits import check_blanks, check_width
 from molnf.tables.source import Source
 from molnf.tables.table import Column, Record, Row, Table, Write, by_record, output_names, unique_names
 
@@ -29,9 +29,14 @@ def read_jsonl(source: Source, smiles_column: str | None) -> Table:
 
 def _objects(source: Source) -> Iterator[tuple[int, dict[str, object]]]:
     source.rewound()
+    last = 0
     for number, line in enumerate(source.lines(), 1):
+        if line.isspace():
+            check_blanks(number - last, source.name)
+            continue
+        last = number
         try:
-            item = json.loads(line) if line.strip() else {}
+            item = json.loads(line)
             if "\\ud" in line.lower():
                 json.dumps(item, ensure_ascii=False).encode()  # half a surrogate pair could not be written
         except (ValueError, RecursionError):

@@ -6,7 +6,7 @@ from statistics import mode
 
 from molnf.errors import InputError
 from molnf.tables.header import find_header, is_number
-from molnf.tables.limits import MAX_BLANK_ROWS, MAX_RECORD_LENGTH, check_length, check_width
+from molnf.tables.limits import MAX_RECORD_LENGTH, check_blanks, check_length, check_width
 from molnf.tables.structures import (
     NoStructures,
     Rows,
@@ -45,7 +45,7 @@ def make_table(
         column = find_column(names if header else _default_names(cells, None, separator), smiles_column, name)
 
     first = [_record(row, column, expected, separator) for row in head]
-    width = max(len(header or []), column + 1, *(_used_width(record.cells) for record in first))
+    width = max(len(header or []), column + 1, *(len(r.typed) or _used_width(r.cells) for r in first))
     columns = (names if header else _default_names(cells, column, separator))[:width]
     records = chain(first, (_record(row, column, expected, separator) for row in rows))
     table = Table(name, columns, (r if len(r.cells) == width else _fit(r, width, separator) for r in records), column)
@@ -69,10 +69,9 @@ def _filled_rows(rows: Iterable[Row], name: str) -> Iterator[Row]:
             check_width(len(row[1]), name)
             blanks = 0
             yield row
-        elif (blanks := blanks + 1) > MAX_BLANK_ROWS:
-            raise InputError(
-                f"{name} has too many blank lines (the limit is {MAX_BLANK_ROWS:,} in a run). Remove them."
-            )
+        else:
+            blanks += 1
+            check_blanks(blanks, name)
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:

@@ -19,6 +19,11 @@ def check_length(length: int, name: str, line: int) -> None:
         )
 
 
+def check_blanks(run: int, name: str) -> None:
+    if run > MAX_BLANK_ROWS:
+        raise InputError(f"{name} has too many blank lines (the limit is {MAX_BLANK_ROWS:,} in a run). Remove them.")
+
+
 def check_width(width: int, name: str) -> None:
     if width > MAX_COLUMNS:
         raise InputError(f"{name} has too many columns (the limit is {MAX_COLUMNS:,}). Keep only those you need.")

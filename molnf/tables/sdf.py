@@ -10,7 +10,7 @@ from rdkit.Chem import rdDepictor
 
 from molnf.chem.parse import Refusal, is_molfile, parse
 from molnf.tables.layout import no_records
-from molnf.tables.limits import check_length, check_width
+from molnf.tables.limits import check_blanks, check_length, check_width
 from molnf.tables.source import Source
 from molnf.tables.table import Column, Record, Table, Write, by_record, find_column, fold, output_names, unique_names
 
@@ -54,11 +54,14 @@ def read_sdf(source: Source, smiles_column: str | None) -> Table:
 
 
 def _entries(source: Source) -> Iterator[tuple[int, str, Fields]]:
-    line = 1
+    line = last = 1
     for block in _blocks(source):
         for text in _molecules(block):
             if text.strip():
                 yield line, *_split_fields(text)
+                last = line
+            else:
+                check_blanks(line - last, source.name)
             line += text.count("\n") + 1
         line += 1
 

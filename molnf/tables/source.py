@@ -76,10 +76,11 @@ class Source:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's name and permissions.") from None
 
     def _peek(self) -> bytes:
-        if not self._bytes.seekable():
-            return self._bytes.peek(_PEEK)
         start = self._bytes.read(_PEEK)
-        self._bytes.seek(-len(start), io.SEEK_CUR)
+        if self._bytes.seekable():
+            self._bytes.seek(-len(start), io.SEEK_CUR)
+        else:  # peek() would give only what has arrived so far, which may be one line
+            self._bytes = io.BufferedReader(_Replay(start, self._bytes))
         return start
 
     def _unpack(self) -> None:
@@ -93,6 +94,19 @@ class Source:
             raise InputError(f"{self.name} is a damaged or incomplete gzip file. Copy or download it again.") from None
         self.rewound()
         self.start = self._peek()
+
+
+class _Replay(io.RawIOBase):
+    """A pipe with the bytes already taken from it put back."""
+
+    def __init__(self, taken: bytes, pipe: io.BufferedReader) -> None:
+        self._taken, self._pipe = io.BytesIO(taken), pipe
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._taken.readinto(buffer) or self._pipe.readinto1(buffer)
 
 
 def format_suffix(path: Path) -> str:

@@ -82,10 +82,12 @@ def find_structure_column(names: Sequence[str], rows: Rows, source: str) -> int:
     if not any(names_structures(names[i]) for i in candidates):
         # A SMILES column full of rubbish is no reason to score the solvents next to it.
         candidates = sorted({*candidates, *named})
-    if not candidates and not any(names) and found[0] and (len(names) == 1 or found[0] == sample(rows, 0)):
-        candidates = [0]  # a bare list of very small molecules
+    first = sample(rows, 0)
+    if not (candidates or any(names)) and first and all(is_smiles_like(c) or holds_structure(c) for c in first):
+        candidates = [0]  # a bare list of very small or broken molecules
     # A scored SDF saved as a table has no other structures.
     candidates = candidates or [i for i in ours if structures_in(rows, i)][:1]
+    candidates = candidates or [i for i in found if _letters(names[i]) == "structure"]
     if not candidates:
         columns = f" Its columns are {quoted(names)}." if any(names) else ""
         raise NoStructures(

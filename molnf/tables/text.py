@@ -12,14 +12,16 @@ from molnf.tables.delimited import split_delimited
 from molnf.tables.layout import make_table
 from molnf.tables.limits import MAX_RECORD_LENGTH
 from molnf.tables.source import Source
-from molnf.tables.structures import holds_structure, names_notation, names_structures
+from molnf.tables.structures import holds_structure, is_plain_name, is_smiles_like, names_notation, names_structures
 from molnf.tables.table import Row, Table, fold
 
 _HEAD_LINES = 200
+_LISTS = (".smi", ".smiles", ".cxsmiles", ".ism")
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.I)
 _COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|[A-Z/0]+!)")  # a spreadsheet's error values are records
+_FIRST_SPACE = re.compile(r"\A(\S+) +")
 _CXSMILES = re.compile(r"\A\s*(\S+[ \t]+\|[^|]*\|)(?:\s+|$)")
 
 
@@ -35,7 +37,11 @@ def read_text(source: Source, smiles_column: str | None, separator: str | None) 
     if head and (declared := _DECLARED.fullmatch(head[0])):
         separator, head[0] = separator or declared[1], "\n"
     readings = _readings(head, source, separator)
-    reading = readings[0] if len(readings) == 1 else _best(readings, head, smiles_column, source.name)
+    reading = _best(readings, head, smiles_column, source.name)
+    if reading is None and source.suffix in _LISTS:  # nothing parses, but the format says where structures stand
+        reading, smiles_column = readings[0], smiles_column or "1"
+    elif reading is None:  # likely to be refused; let the message list sensible columns
+        reading = max(readings, key=lambda each: sum(each.separator in line for line in head) * (each.separator != " "))
     return make_table(source.name, reading.split(chain(head, lines)), smiles_column, separator=reading.separator)
 
 
@@ -72,11 +78,13 @@ def _readings(head: list[str], source: Source, separator: str | None) -> list[_R
     words = [len(_split_words(line.rstrip(), -1)) for line in lines]
     # A name may hold spaces, so only a header can say that there are more than two columns.
     headed = any(map(names_structures, lines[0].split())) and words[0] == mode(words[1:] or words)
-    nameless = 2 * sum(count > 1 for count in words) <= len(words)
+    named = source.suffix in _LISTS and 2 * sum(count > 1 for count in words) > len(words)
     lists = [
-        _Reading(" ", partial(_split_list, columns=max(columns, 2), nameless=nameless))
+        _Reading(" ", partial(_split_list, columns=max(columns, 2), named=named))
         for columns in dict.fromkeys([words[0] if headed else 2, mode(words)])
     ]
+    if "\t" in bare:  # a space before the name, and tabs before further columns
+        lists.append(_Reading(" ", lambda lines: lists[0].split(_FIRST_SPACE.sub(r"\1\t", line) for line in lines)))
     if separator == " ":
         return lists
     tabs, commas = ([delimited(each) for each in marks if each in "".join(head)] for marks in ("\t", ",;"))
@@ -87,26 +95,29 @@ def _readings(head: list[str], source: Source, separator: str | None) -> list[_R
         # An InChI cut at one of its commas may still parse.
         usual.insert(0 if "InChI=" in bare else len(usual), delimited(_ONE_COLUMN))
         return [*usual, *bars, *(lists if min(words) > 1 else [])]
-    usual = lists + tabs if source.suffix in (".smi", ".smiles", ".cxsmiles") else tabs + lists
+    usual = lists + tabs if source.suffix in _LISTS else tabs + lists
     return [*usual, *commas, *bars, delimited(_ONE_COLUMN)]
 
 
-def _best(readings: list[_Reading], head: list[str], smiles_column: str | None, name: str) -> _Reading:
+def _best(readings: list[_Reading], head: list[str], smiles_column: str | None, name: str) -> _Reading | None:
     """The reading that frees the most structures: a wrong separator leaves them stuck to their neighbours."""
+    filled = [number for number, line in enumerate(head, 1) if line.strip()]
+    probes = filled[:: len(filled) // 16 + 1]  # the same lines for every reading, though their rows may differ
     trials = []
     for reading in readings:
         try:
-            rows = [cells for _, cells, _ in reading.split(head) if any(cells)]
-        except InputError:  # quotes that make no sense with this separator; the right one will say so again
-            rows = [line.rstrip("\r\n").split(reading.separator) for line in head]
-        found = [next((cell.strip() for cell in row if holds_structure(cell)), "") for row in _spread(rows)]
-        top = [cell for row in rows[:20] for cell in row[:200]]
+            rows = {number: cells for number, cells, _ in reading.split(head)}
+        except InputError:  # a stray quote; if this is the right reading, it will say so again
+            rows = {number: line.rstrip("\r\n").split(reading.separator) for number, line in enumerate(head, 1)}
+        probed = (rows[max(start for start in rows if start <= probe)] for probe in probes)
+        found = [next((cell.strip() for cell in row if holds_structure(cell)), "") for row in probed]
+        top = [cell for row in list(rows.values())[:20] for cell in row[:200]]
         named = any(names_notation(cell) or (smiles_column and fold(cell) == fold(smiles_column)) for cell in top)
-        share = sum(map(bool, found)) / len(found) if found else 0
-        trials.append((share + named / 2, found, reading))
+        bonus = named / 2 + any(map(is_plain_name, top))  # a header outweighs one structure freed by chance
+        trials.append((sum(map(bool, found)) + bonus, found, reading))
     score, found, best = max(trials, key=lambda trial: trial[0])
-    if score == 0:  # the table will be refused; let the message list sensible columns
-        return max(readings, key=lambda each: sum(each.separator in line for line in head) * (each.separator != " "))
+    if score == 0:
+        return None
     for other_score, other_found, other in trials:
         if other_score == score and other_found != found and {best.separator, other.separator} <= set(",;\t"):
             marks = f"{best.separator!r} or at {other.separator!r}"
@@ -114,17 +125,15 @@ def _best(readings: list[_Reading], head: list[str], smiles_column: str | None, 
     return best
 
 
-def _spread(rows: list[list[str]]) -> list[list[str]]:
-    return rows[:: len(rows) // 16 + 1]
-
-
-def _split_list(lines: Iterable[str], columns: int, nameless: bool) -> Iterator[Row]:
+def _split_list(lines: Iterable[str], columns: int, named: bool) -> Iterator[Row]:
     """A .smi file: a structure, then a name that may hold anything."""
     for number, line in enumerate(lines, 1):
         line = line.rstrip()
         cells = [] if "#" in line and _COMMENT.match(line) else _split_words(line, columns - 1)
-        if nameless and len(cells) > 1 and "\t" not in line and holds_structure("".join(line.split())):
-            cells = [line]  # "CC O" among bare SMILES is a broken ethanol, not an ethane named O
+        if not named and len(cells) > 1 and "\t" not in line:
+            joined = "".join(line.split())
+            if is_smiles_like(joined) and holds_structure(joined):
+                cells = [line]  # unless names are expected, "CC O" is a broken ethanol and not an ethane named O
         yield number, cells, ()
 
 

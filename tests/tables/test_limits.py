@@ -39,7 +39,7 @@ def test_a_pipe_is_streamed(endless):
 
 @pytest.mark.parametrize(("unit", "message"), [(b"C", "too long"), (b"\n", "blank lines")])
 def test_endless_input_without_records(read, endless, monkeypatch, unit, message):
-    monkeypatch.setattr("molnf.tables.layout.MAX_BLANK_ROWS", 1000)
+    monkeypatch.setattr("molnf.tables.limits.MAX_BLANK_ROWS", 1000)
     endless(unit)
     with pytest.raises(InputError, match=message):
         read("-")

@@ -70,6 +70,7 @@ def test_one_table_however_it_is_saved(read, file, pipe, content, name):
         (f'"smiles","mp"\n"1","{A}",3\n"2","{B}",4\n', ["", "smiles", "mp"], [A, B]),
         (f"id,smiles,mp\n,,°C\nK-1,{A},3\n", ["id", "smiles", "mp"], ["", A]),
         # A broken structure is never cut down to one that parses.
+        ("id;smiles\n1;x,B\n", ["id", "smiles"], ["x,B"]),
         ("smiles\nCCC N\nCC O\n", ["smiles"], ["CCC N", "CC O"]),
         (f"InChI\n{A_INCHI}\n{B_INCHI}\n", ["InChI"], [A_INCHI, B_INCHI]),
         (f"id,inchi,mp\n1,{A_INCHI},3\n2,{B_INCHI},4\n", ["id", "inchi", "mp"], [A_INCHI, B_INCHI]),
@@ -146,6 +147,8 @@ def test_two_plausible_separators_are_refused(read, file):
         (f"oops first\n{A} Z1\n{B} Z2\n", ["smiles", "name"], [["oops", "first"], [A, "Z1"], [B, "Z2"]]),
         ("C[C@H](N)O |&1:1| a b\nCCN |c:0|\n", ["smiles", "name"], [["C[C@H](N)O |&1:1|", "a b"], ["CCN |c:0|", ""]]),
         (f"{A}\nCCC N\n{B}\n", ["smiles"], [[A], ["CCC N"], [B]]),
+        (f"{A} a b\t2\n{B} c\t3\n", ["smiles", "name", "column_3"], [[A, "a b", "2"], [B, "c", "3"]]),
+        ("C1CC open ring\n", ["smiles", "name"], [["C1CC", "open ring"]]),
         (f"{A_INCHI} ether\n", ["smiles", "name"], [[A_INCHI, "ether"]]),
         (f"{A},x\n{B},y\n", ["smiles", "name"], [[A, "x"], [B, "y"]]),
     ],
@@ -154,6 +157,17 @@ def test_two_plausible_separators_are_refused(read, file):
 def test_lists(read, file, content, columns, rows, name):
     found = read(file(content, name))
     assert (found.columns, found.rows) == (columns, rows)
+
+
+def test_a_smi_file_of_rubbish_has_rows_and_a_list_of_names_has_none(read, file):
+    assert read(file("urea\nxylene\n", "in.smi")).structures == ["urea", "xylene"]
+    with pytest.raises(InputError, match="names and CAS numbers"):
+        read(file("urea\nxylene\n", "in.txt"))
+
+
+def test_a_doubtful_first_row_is_kept_and_mentioned(read, file):
+    found = read(file(f"foo,bar\nanisole,{A}\n"))
+    assert found.structures == ["bar", A] and "no header" in found.table.remarks[0]
 
 
 def test_ragged_rows_keep_every_cell(read, file):
@@ -190,6 +204,11 @@ def test_quotes_swallow_no_rows(read, file, cell, text, later):
 def test_two_stray_quotes_are_refused(read, file, between):
     with pytest.raises(InputError, match="line 2: a quote"):
         read(file(f'smiles,note\n{A},"open\n{between}{C},5"\n'))
+
+
+def test_a_tab_table_is_not_taken_for_a_list(read, file):
+    found = read(file(f'id\tsmiles\tnote\n#1\tunknown\tx\n2\t{A}\t"see\n{B}\n"\n', "in.txt"))
+    assert found.structures == ["unknown", A]
 
 
 def test_molfile_in_a_cell(read, file, molblock):

@@ -55,6 +55,12 @@ def test_first_sheet_with_structures_is_read_and_named(read, workbook):
         read(path, sheet="three")
 
 
+def test_sheet_with_no_header_and_a_late_note(read, score, workbook, tmp_path, monkeypatch):
+    monkeypatch.setattr("molnf.tables.layout.HEAD_ROWS", 2)
+    source = workbook(one=[["CCN", 1], ["CCS", 2], ["CCCl", 3, "late"]])
+    assert read(score(source, tmp_path / "out.xlsx")).rows[2] == ["CCCl", "3", "late", "-1.25", "fine"]
+
+
 def test_damaged_files(read, file, workbook, tmp_path):
     with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
         archive.writestr("in.csv", "smiles\nCCN\n")
