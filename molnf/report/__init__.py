@@ -1,0 +1,1 @@
+"""Pictures of predictions: matplotlib plots, and reports as one HTML file."""
