@@ -12,7 +12,8 @@ from molnf.uq.flow import spline, spline_through
 LEVELS = np.array([0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 0.999])
 KNOT_COUNT = 3 * (len(LEVELS) + 1) - 1
 _LIMIT = 8.0
-_PRIOR_ROWS = 30  # perfectly calibrated pseudo-rows, which hold the map near the identity when real rows are few
+_PRIOR_ROWS = 50  # perfectly calibrated pseudo-rows, which hold the map near the identity when real rows are few
+_MAX_POOLING_GAIN = 0.3
 _EDGES = np.linspace(-6, 6, 2401)
 
 
@@ -35,6 +36,17 @@ def fit_correction(probits: Tensor, bound: Tensor) -> Tensor:
     sources = np.maximum.accumulate(sources.clip(-7, 7) - gaps) + gaps
     x, y = (torch.tensor([-_LIMIT, *points, _LIMIT], dtype=torch.float64) for points in (sources, targets))
     return spline_through(x, y)
+
+
+def pooling_factor(held_out: Tensor, each: Tensor, pooled: Tensor) -> float:
+    """How much less the probits of new rows will spread than `held_out`, which come from single members.
+
+    A member's squared error is the pool's plus its squared distance from the pool. That distance shows even on
+    training rows, from the probits of `each` member (members, n) and of the `pooled` members (n,). Without this
+    factor, intervals are too wide wherever pooling helps.
+    """
+    held_out, each, pooled = (probits.clamp(-3, 3).square().mean() for probits in (held_out, each, pooled))
+    return float(1 - ((each - pooled) / held_out.clamp_min(1)).clamp(0, _MAX_POOLING_GAIN)) ** 0.5
 
 
 def _cell_masses(probits: np.ndarray, bound: np.ndarray) -> np.ndarray:

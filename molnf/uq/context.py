@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from molnf.uq.draws import Draws
 
 _VARIANCE_FLOOR = 1e-6  # in squared units
+_RIDGE = 25.0
 _REACH = 6.0  # standard deviations; a row further out is treated as this far, since the network knows nothing there
 
 
@@ -13,7 +14,7 @@ class Context(nn.Module):
     """The context is (mean of the draws, log of their variance, extras, reduced h(x))."""
 
     unit: Tensor
-    shift: Tensor
+    centre: Tensor
     spread: Tensor
     embedding_mean: Tensor
     projection: Tensor
@@ -23,7 +24,7 @@ class Context(nn.Module):
         self.strong = 2 + extras
         self.size = self.strong + reduced
         self.register_buffer("unit", torch.ones(1, dtype=torch.float64))
-        self.register_buffer("shift", torch.zeros(self.strong, dtype=torch.float64))
+        self.register_buffer("centre", torch.zeros(self.strong, dtype=torch.float64))
         self.register_buffer("spread", torch.ones(self.strong, dtype=torch.float64))
         self.register_buffer("embedding_mean", torch.zeros(embedding))
         self.register_buffer("projection", torch.zeros(embedding, reduced))
@@ -34,14 +35,17 @@ class Context(nn.Module):
         typical = 1.25 * (errors - errors.median()).abs().mean()  # a normal's SD, but less moved by outliers
         self.unit[0] = typical.clamp_min(1e-3 * draws.values.std(1).mean())
         strong = self._strong(draws)
-        self.shift, self.spread = strong.mean(0), _spread(strong)
+        self.centre, self.spread = strong.mean(0), _spread(strong)
         embedding = draws.embedding.double()
         projection = torch.diag(1 / _spread(embedding))
         if whiten and embedding.shape[1]:
             scaled = (embedding - embedding.mean(0)) @ projection
             variances, axes = torch.linalg.eigh(scaled.T @ scaled / len(scaled))
             kept = variances.argsort(descending=True)[: self.projection.shape[1]]
-            projection = projection @ axes[:, kept] / (variances[kept] + 0.01).sqrt()
+            # With few rows the weak components stay small, or the networks would overfit them.
+            damped = variances[kept] + _RIDGE * len(variances) / len(scaled)
+            size = (variances[kept] / damped).mean().clamp_min(1e-6)
+            projection = projection @ axes[:, kept] / (damped * size).sqrt()
         self.embedding_mean, self.projection = embedding.mean(0).float(), projection.float().contiguous()
 
     def forward(self, draws: Draws) -> Tensor:
@@ -49,16 +53,20 @@ class Context(nn.Module):
         found = (draws.embedding.shape[1], 0 if draws.extras is None else draws.extras.shape[1])
         if found != expected:
             raise ValueError(f"The head was fitted on (embedding, extras) of sizes {expected}, but got {found}.")
-        strong = (self._strong(draws) - self.shift) / self.spread
+        strong = (self._strong(draws) - self.centre) / self.spread
         reduced = (draws.embedding.float() - self.embedding_mean) @ self.projection
         return torch.cat([strong.float(), reduced], 1).clamp(-_REACH, _REACH)
+
+    def shifted(self, context: Tensor, shift: Tensor) -> Tensor:
+        """The context of the same rows once their draws are moved by `shift` units."""
+        return torch.cat([context[:, :1] + shift[:, None] / float(self.spread[0]), context[:, 1:]], 1)
 
     def offsets(self, draws: Draws, components: int | None) -> Tensor:
         """The mixture's centres, from the mean of the draws: the means of equal strata of the sorted draws."""
         values = draws.values.double()
         offsets = (values - values.mean(1, keepdim=True)) / self.unit
         passes = values.shape[1]
-        if components is None or components >= passes:
+        if components is None:
             return offsets
         edges = torch.linspace(0, passes, components + 1, dtype=torch.float64)
         shares = (edges - torch.arange(passes)[:, None]).clamp(0, 1).diff()  # a draw may straddle two strata

@@ -42,7 +42,11 @@ class CrossFitMCNF:
 
     def fit(self, x: Any, y: Any) -> Self:
         """Fit on the training rows, each predicted by the network that did not see it."""
-        self.head = Head.fit(self.out_of_fold_draws(x), y, self.recipe, seed=self.seed)
+        if len(x) != len(self.fold):
+            raise ValueError(f"There are folds for {len(self.fold)} rows, but the input has {len(x)}.")
+        each = self._each(x)
+        out_of_fold = Draws.concatenate(each)[self.fold * len(x) + torch.arange(len(x))]
+        self.head = Head.fit(out_of_fold, y, self.recipe, rivals=each, seed=self.seed)
         return self
 
     def predict(self, x: Any) -> PredictiveDistribution:
@@ -50,20 +54,12 @@ class CrossFitMCNF:
             raise ValueError("This CrossFitMCNF is not fitted yet. Call fit(x, y) first.")
         return self.head(self.draws(x))
 
-    def out_of_fold_draws(self, x: Any) -> Draws:
-        if len(x) != len(self.fold):
-            raise ValueError(f"There are folds for {len(self.fold)} rows, but the input has {len(x)}.")
-        rows = [(self.fold == index).nonzero()[:, 0] for index in range(len(self.members))]
-        table = getattr(x, "iloc", x)
-        parts = [self._draws(member, table[own.numpy()]) for member, own in zip(self.members, rows, strict=True)]
-        return Draws.concatenate(parts)[torch.cat(rows).argsort()]
-
     def draws(self, x: Any) -> Draws:
         """The networks' common mean, plus deviations that each has from its own mean.
 
         Their disagreement is left out, because the out-of-fold draws that fitted the head cannot show it.
         """
-        each = [self._draws(member, x) for member in self.members]
+        each = self._each(x)
         values = torch.stack([draws.values for draws in each])
         means = values.mean(2, keepdim=True)
         passes = torch.arange(values.shape[2])
@@ -75,5 +71,6 @@ class CrossFitMCNF:
             torch.stack(extras).mean(0) if extras else None,
         )
 
-    def _draws(self, member: MCNF, x: Any) -> Draws:
-        return replace(member.draws(x), embedding=as_tensor(self.embed(x)).flatten(1).float())
+    def _each(self, x: Any) -> list[Draws]:
+        embedding = as_tensor(self.embed(x)).flatten(1).float()
+        return [replace(member.draws(x), embedding=embedding) for member in self.members]

@@ -46,15 +46,15 @@ class PredictiveDistribution(Distribution):
         correction: Tensor | None,
         max_level: float,
     ) -> None:
-        """`centre` is the mean of the draws; `offsets` from it and the flow's `parameters` are in `unit`s."""
+        """`offsets` (n, components) from the `centre`, and flow `parameters` (n, components or 1, _), are in `unit`s."""
         super().__init__(centre.shape, validate_args=False)
         self.max_level = max_level
         self._unit, self._splines, self._correction = unit, splines, correction
         self._dtype = centre.dtype
         self._centre = centre.reshape(-1).double()
         self._offsets = offsets.reshape(-1, offsets.shape[-1]).double()
-        self._parameters = parameters.reshape(-1, parameters.shape[-1]).double()
-        self._valid = (self._centre + self._offsets.sum(-1) + self._parameters.sum(-1)).isfinite()
+        self._parameters = parameters.reshape(-1, *parameters.shape[-2:]).double()
+        self._valid = (self._centre + self._offsets.sum(-1) + self._parameters.sum((1, 2))).isfinite()
         self._rows = torch.arange(len(self._centre)).reshape(centre.shape)
 
     def __len__(self) -> int:
@@ -175,10 +175,13 @@ class PredictiveDistribution(Distribution):
 
     def _draw(self, rows: Tensor, uniform: Tensor) -> Tensor:
         """Algorithm 1 of the paper: a random draw plus an error from the flow."""
+        errors = self._component_quantiles(rows, torch.special.ndtri(uniform))
+        chosen = errors.gather(1, torch.randint_like(rows, errors.shape[1])[:, None])
+        return self._centre[rows] + self._unit * chosen[:, 0]
+
+    def _component_quantiles(self, rows: Tensor, probit: Tensor) -> Tensor:
         flow = self._flow(rows)
-        offset = self._offsets[rows, torch.randint_like(rows, self._offsets.shape[-1])]
-        error = flow.from_normal(torch.special.ndtri(uniform)[:, None]) + flow.shrink * offset[:, None]
-        return self._centre[rows] + self._unit * error[:, 0]
+        return flow.from_normal(probit[:, None].expand_as(flow.shrink)) + flow.shrink * self._offsets[rows]
 
     def _quantiles(self, rows: Tensor, probability: Tensor) -> Tensor:
         probit = torch.special.ndtri(probability)
@@ -190,9 +193,8 @@ class PredictiveDistribution(Distribution):
 
     def _solve(self, rows: Tensor, target: Tensor) -> Tensor:
         """Newton's method on the probit, which is nearly linear in y, inside a bracket that always holds the root."""
-        flow = self._flow(rows)
-        error = flow.from_normal(target[:, None])[:, 0]
-        low, high = (error + extreme for extreme in (flow.shrink * self._offsets[rows]).aminmax(dim=-1))
+        quantiles = self._component_quantiles(rows, target)
+        error, (low, high) = quantiles.mean(1), quantiles.aminmax(dim=1)
         result, active = torch.empty_like(error), torch.arange(len(rows))
         for iteration in range(100):
             probit, log_density = self._mixture(rows[active], error)

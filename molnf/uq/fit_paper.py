@@ -49,7 +49,7 @@ def fit_paper(
             parameters = torch.addcmul(stack.linear.bias, stack.deep(batch.context), free)
             weights = log_weights.flatten()[rows].softmax(1)
             optimiser.zero_grad()
-            (-(weights * batch.likelihood(parameters, recipe.splines)[1]).sum()).backward()
+            (-(weights * batch.likelihood(parameters.unsqueeze(-2), recipe.splines)[1]).sum()).backward()
             optimiser.step()
     for member, conditioner in enumerate(conditioners):
         conditioner.load_state_dict({name: value[member, None] for name, value in stack.state_dict().items()})

@@ -49,17 +49,17 @@ def spline_through(x: Tensor, y: Tensor) -> Tensor:
 
 
 class Flow:
-    """The flows of some rows. `parameters` is (..., count); errors are (..., components)."""
+    """The flows of some rows. Errors are (..., components), and `parameters` (..., components or 1, count)."""
 
     def __init__(self, parameters: Tensor, splines: int) -> None:
         scalars, knots = parameters.tensor_split([FIRST_SPLINE], -1)
-        self.location, log_scale, shrink, skew, tail = scalars.split(1, -1)
+        self.location, log_scale, shrink, skew, tail = scalars.unbind(-1)
         self.log_scale = _soft_clip(log_scale, 8.0)
         self.shrink = shrink.sigmoid()
         self.skew = _soft_clip(skew, 2.5)
         self.power = _soft_clip(tail, 1.0).exp()
         # Unbounded knots give bins so thin that the inverse fails.
-        self.knots = _soft_clip(knots, 3.5).unsqueeze(-2).chunk(splines, -1)
+        self.knots = _soft_clip(knots, 3.5).chunk(splines, -1)
 
     def mixture(self, error: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Each component's z and the mixture's log-density (Eq. 6), for an error from the mean of the draws."""

@@ -1,5 +1,6 @@
 """The MCNF head: draws in, a predictive distribution out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,17 +9,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from molnf.uq.conformal import KNOT_COUNT, fit_correction
+from molnf.uq.conformal import KNOT_COUNT, fit_correction, pooling_factor
 from molnf.uq.context import Context
 from molnf.uq.distribution import PredictiveDistribution, as_tensor
 from molnf.uq.draws import Draws
-from molnf.uq.fit_folds import assign_folds, fit_folds
+from molnf.uq.fit_flow import fit_flow
+from molnf.uq.fit_folds import Folds, assign_folds
 from molnf.uq.fit_paper import fit_paper, prior_log_density
-from molnf.uq.flow import Conditioner, parameter_count
+from molnf.uq.fit_shift import fit_shift
+from molnf.uq.flow import Conditioner, mixture_probit, parameter_count
 from molnf.uq.recipe import Recipe, as_recipe
 from molnf.uq.sample import Sample
 
 MIN_ROWS = 20
+_MIXING_GAIN = 0.05  # nats a row
 
 
 class Head(nn.Module):
@@ -42,12 +46,15 @@ class Head(nn.Module):
         bins: int,
         components: int | None,
         corrected: bool,
+        shifted: bool,
+        mixed: bool = False,
     ) -> None:
         self.config: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
         super().__init__()
         self.context = Context(embedding, reduced, extras)
-        outputs = parameter_count(splines, bins)
-        self.conditioner = Conditioner(members, self.context.size, self.context.strong, hidden, outputs)
+        shape = (members, self.context.size, self.context.strong, hidden)
+        self.shifter = Conditioner(*shape, outputs=1) if shifted else None
+        self.conditioner = Conditioner(*shape, outputs=parameter_count(splines, bins))
         self.register_buffer("correction", torch.zeros(KNOT_COUNT, dtype=torch.float64) if corrected else None)
         self.requires_grad_(False)
 
@@ -58,10 +65,16 @@ class Head(nn.Module):
 
     @torch.no_grad()
     def forward(self, draws: Draws) -> PredictiveDistribution:
+        centre, context = draws.values.double().mean(1), self.context(draws)
+        if self.shifter is not None:
+            shift = self.shifter(context).mean(0)[:, 0]
+            centre, context = centre + self.context.unit * shift, self.context.shifted(context, shift)
+        parameters = self.conditioner(context).transpose(0, 1)
+        mixed = self.config["mixed"]
         return PredictiveDistribution(
-            draws.values.double().mean(1).to(draws.values.dtype),
-            self.context.offsets(draws, self.config["components"]),
-            self.conditioner(self.context(draws)).mean(0),
+            centre.to(draws.values.dtype),
+            self.context.offsets(draws, self.config["members" if mixed else "components"]),
+            parameters if mixed else parameters.mean(1, keepdim=True),
             unit=float(self.context.unit),
             splines=self.config["splines"],
             correction=self.correction,
@@ -77,6 +90,7 @@ class Head(nn.Module):
         *,
         bound: Any = None,
         groups: Any = None,
+        rivals: Sequence[Draws] = (),
         seed: int = 0,
     ) -> "Head":
         """Fit a head to the targets `y` of some rows: held-out rows for "default", training rows for "paper".
@@ -84,19 +98,59 @@ class Head(nn.Module):
         Args:
             bound: For each row, -1 if the true value is below `y`, +1 if above, 0 if `y` is exact.
             groups: An id for each row. Rows with one id are held out together, so replicates cannot leak.
+            rivals: If `draws` are out-of-fold and predictions will pool the fold networks, each network's draws
+                for all these rows. The head then allows for what pooling gains.
         """
         recipe = as_recipe(recipe)
         if not recipe.cross_fit:
             return cls.fit_stack([draws], [y], [recipe], bounds=[bound], seed=seed)[0]
         ids = np.arange(len(draws)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         with torch.inference_mode(False), torch.enable_grad():
-            head, sample = cls._prepare(draws, y, bound, recipe, members=min(recipe.folds, len(set(ids))))
+            y, bound = _checked(draws, y, bound)
             if ids.shape != (len(draws),) or ids.max() == 0:
                 raise ValueError(f"groups needs one id for each of the {len(draws)} rows, and at least two ids.")
+            head = cls._blank(draws, y, recipe, members=min(recipe.folds, int(ids.max()) + 1))
+            sample = head._sample(draws, y, bound)
             generator = torch.Generator().manual_seed(seed)
-            fold = assign_folds(torch.from_numpy(ids), head.config["members"], generator)
-            head.correction = fit_correction(fit_folds(head.conditioner, sample, fold, recipe, generator), sample.bound)
+            folds = Folds(assign_folds(torch.from_numpy(ids), head.config["members"], generator), generator)
+            views = [head._sample(rival, y, bound) for rival in rivals] or [sample]
+            head._cross_fit(sample, views, folds, recipe)
         return head
+
+    def _cross_fit(self, sample: Sample, views: list[Sample], folds: Folds, recipe: Recipe) -> None:
+        if self.shifter is not None:
+            if fit_shift(self.shifter, sample, folds, recipe):
+                sample = self._moved(sample, folds.held_out(self.shifter, sample.context)[:, 0])
+            else:
+                self.shifter, self.config["shifted"] = None, False
+        fit_flow(self.conditioner, sample, folds, recipe)
+
+        # Averaging the members' parameters is fast and usually gains, but it blurs sharp modes. Then mix them instead.
+        parameters = self.conditioner(sample.context)[:, :, None]
+        averaged = sample.likelihood(parameters.mean(0), recipe.splines)[1]
+        mixed = sample.likelihood(parameters, recipe.splines)[1].logsumexp(0) - math.log(len(parameters))
+        self.config["mixed"] = bool((mixed - averaged).mean() > _MIXING_GAIN)
+
+        held_out = sample.probit(folds.held_out(self.conditioner, sample.context), recipe.splines)
+        each = torch.stack([self._member_probit(views[k % len(views)], k) for k in range(len(parameters))])
+        pooled = mixture_probit(each.T) if self.config["mixed"] else each.mean(0)
+        exact = sample.bound == 0
+        factor = pooling_factor(held_out[exact], each[:, exact], pooled[exact])
+        self.correction = fit_correction(held_out * factor, sample.bound)
+
+    def _member_probit(self, sample: Sample, member: int) -> Tensor:
+        if self.shifter is not None:
+            sample = self._moved(sample, self.shifter(sample.context)[member, :, 0])
+        return sample.probit(self.conditioner(sample.context)[member], self.config["splines"])
+
+    def _moved(self, sample: Sample, shift: Tensor) -> Sample:
+        return replace(sample, context=self.context.shifted(sample.context, shift), error=sample.error - shift)
+
+    @torch.no_grad()
+    def _sample(self, draws: Draws, y: Tensor, bound: Tensor) -> Sample:
+        error = (y - draws.values.double().mean(1)) / self.context.unit
+        offsets = self.context.offsets(draws, self.config["components"])
+        return Sample(self.context(draws), error.float(), offsets.float(), bound)
 
     @classmethod
     def fit_stack(
@@ -118,7 +172,9 @@ class Head(nn.Module):
         heads, samples, log_weights = [], [], []
         with torch.inference_mode(False), torch.enable_grad():
             for rows, y, bound, recipe in zip(draws, targets, bounds or [None] * len(draws), recipes, strict=True):
-                head, sample = cls._prepare(rows, y, bound, recipe, members=1)
+                y, bound = _checked(rows, y, bound)
+                head = cls._blank(rows, y, recipe, members=1)
+                sample = head._sample(rows, y, bound)
                 spread = rows.values.detach().std(1).float() / float(head.context.unit)
                 heads.append(head)
                 samples.append(sample)
@@ -129,10 +185,7 @@ class Head(nn.Module):
 
     @classmethod
     @torch.no_grad()
-    def _prepare(cls, draws: Draws, y: Any, bound: Any, recipe: Recipe, members: int) -> tuple["Head", Sample]:
-        y = _column(y, "target", len(draws))
-        bound = torch.zeros_like(y) if bound is None else _column(bound, "bound", len(draws))
-        _check(draws, y, bound)
+    def _blank(cls, draws: Draws, y: Tensor, recipe: Recipe, members: int) -> "Head":
         embedding = draws.embedding.shape[1]
         head = cls(
             rows=len(draws),
@@ -145,13 +198,10 @@ class Head(nn.Module):
             bins=recipe.bins,
             components=recipe.components,
             corrected=recipe.cross_fit,
+            shifted=recipe.cross_fit and recipe.shift,
         )
-        context = head.context
-        context.fit(draws, y, whiten=recipe.embedding_size is not None)
-        error = (y - draws.values.double().mean(1)) / context.unit
-        return head, Sample(
-            context(draws), error.float(), context.offsets(draws, recipe.components).float(), bound.long()
-        )
+        head.context.fit(draws, y, whiten=recipe.embedding_size is not None)
+        return head
 
 
 def _column(values: Any, name: str, rows: int) -> Tensor:
@@ -161,7 +211,9 @@ def _column(values: Any, name: str, rows: int) -> Tensor:
     return column.reshape(rows)
 
 
-def _check(draws: Draws, y: Tensor, bound: Tensor) -> None:
+def _checked(draws: Draws, y: Any, bound: Any) -> tuple[Tensor, Tensor]:
+    y = _column(y, "target", len(draws))
+    bound = torch.zeros_like(y) if bound is None else _column(bound, "bound", len(draws))
     if len(y) < MIN_ROWS:
         raise ValueError(f"Too few rows: the head needs at least {MIN_ROWS} to fit, but got {len(y)}.")
     if missing := int((~y.isfinite()).sum()):
@@ -174,3 +226,4 @@ def _check(draws: Draws, y: Tensor, bound: Tensor) -> None:
         raise ValueError("A bound must be -1 (the true value is below), 0 (exact) or +1 (above).")
     if bound.all():
         raise ValueError("Every target is only a bound. The head needs some exact values.")
+    return y, bound.long()

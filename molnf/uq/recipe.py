@@ -30,7 +30,7 @@ class Recipe:
     batch_size: int = 128
     learning_rate: float = 3e-3
     folds: int = 5
-    max_steps: int = 3000
+    max_steps: int = 1500
     epochs: int = 100
     tau: float = 1e10
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from molnf.uq.flow import Flow
+from molnf.uq.flow import Flow, mixture_probit
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,7 @@ class Sample:
             return z, log_density
         sides = torch.special.log_ndtr((-self.bound[..., None] * z).clamp(-100, 100))
         return z, torch.where(self.bound == 0, log_density, sides.logsumexp(-1) - math.log(z.shape[-1]))
+
+    def probit(self, parameters: Tensor, splines: int) -> Tensor:
+        """Φ⁻¹ of each row's PIT value under its one flow (n, count)."""
+        return mixture_probit(self.likelihood(parameters[:, None], splines)[0].double())

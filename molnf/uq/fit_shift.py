@@ -1,0 +1,44 @@
+"""Learning what the network's errors still have in common: a shift of the location, fitted before the flow.
+
+Learnt within the flow, a shift would make the training rows' errors, and so the widths, too small.
+"""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from molnf.uq.fit_folds import EarlyStop, Folds, beats_chance
+from molnf.uq.flow import Conditioner
+from molnf.uq.recipe import Recipe
+from molnf.uq.sample import Sample
+
+
+def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> bool:
+    """Fit `shifter`, and say whether held-out rows support it."""
+    model = copy.deepcopy(shifter).requires_grad_()
+    model.randomise(folds.generator)
+    model.linear.bias.data[:] = start = sample.error.median()
+    decay = 100 / len(sample.error)
+    optimiser = torch.optim.AdamW(model.parameters(), 1e-2, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+
+    def step() -> None:
+        batch = sample[folds.batch(recipe.batch_size)]
+        optimiser.zero_grad()
+        _loss(batch, model(batch.context)[..., 0]).mean(1).sum().backward()
+        optimiser.step()
+
+    def score(candidate: Conditioner) -> Tensor:
+        return -_loss(sample, folds.held_out(candidate, sample.context)[:, 0])
+
+    stop = EarlyStop(2 * recipe.max_steps, interval=max(25, len(sample.error) // 200), patience=6)
+    best = stop.run(model, step, score)
+    shifter.load_state_dict(best.state_dict())
+    return beats_chance(score(best) + _loss(sample, start))
+
+
+def _loss(sample: Sample, shift: Tensor) -> Tensor:
+    """Huber's loss. A censored row counts only where the prediction is on the wrong side of its bound."""
+    miss = sample.error - shift
+    miss = miss * (miss * sample.bound >= 0)
+    return torch.nn.functional.huber_loss(miss, torch.zeros_like(miss), reduction="none")
