@@ -19,7 +19,7 @@ _THUMBNAIL = (440, 240)  # twice the size shown, so that whole-number coordinate
 
 _PATH = re.compile(r"<path [^>]*?d='([^']*)'([^>]*)>")
 _LETTER = re.compile(r"<text x='([^']*)' y='([^']*)'[^>]*?font-size:([\d.]+)px[^>]*?fill:(#\w+)' ?>([^<]*)<")
-_FRACTION = re.compile(r"\.\d+")
+_NEEDLESS = re.compile(r"\.\d+| (?=[A-Z])|(?<=[A-Z]) ")  # in a path: fractions, and spaces beside a command
 
 
 def structure_svg(mol: Chem.Mol) -> str:
@@ -27,14 +27,14 @@ def structure_svg(mol: Chem.Mol) -> str:
     canvas = _canvas(*_THUMBNAIL, outlines=False)
     options = canvas.drawOptions()
     options.updateAtomPalette(_DARKER)
-    options.fixedBondLength, options.baseFontSize, options.minFontSize, options.padding = 48, 0.85, 8, 0.03
+    options.fixedBondLength, options.baseFontSize, options.minFontSize, options.padding = 48, 0.85, 8, 0.05
     canvas.DrawMolecule(_laid_out(mol))
     canvas.FinishDrawing()
     verbose = canvas.GetDrawingText()
 
-    lines, wedges, letters = [], [], defaultdict(list)
-    for path, style in _PATH.findall(verbose):
-        (lines if "fill:none" in style else wedges).append(path)
+    paths, letters = _PATH.findall(verbose), defaultdict(list)
+    lines = [path for path, style in paths if "fill:none" in style]
+    wedges = [path for path, style in paths if "fill:none" not in style]
     for x, y, size, colour, letter in _LETTER.findall(verbose):
         letters[size, colour].append(f'<text x="{float(x):.0f}" y="{float(y):.0f}">{letter}</text>')
     labels = (f'<g font-size="{size}" fill="{fill}">{"".join(texts)}</g>' for (size, fill), texts in letters.items())
@@ -111,7 +111,7 @@ def _colour(share: float) -> str:
 
 
 def _merged(paths: list[str]) -> str:
-    return _FRACTION.sub("", "".join(paths)).replace(" ", "").replace("\n", "")
+    return _NEEDLESS.sub("", " ".join(" ".join(paths).split()))
 
 
 def _canvas(width: int, height: int, *, outlines: bool) -> Any:

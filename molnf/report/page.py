@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from molnf.chem.depict import structure_svg
-from molnf.chem.units import UNITS
+from molnf.chem.units import LOG_S, UNITS
 from molnf.files import atomic_path
 from molnf.models.card import percent
 from molnf.models.novelty import DOMAINS
@@ -71,6 +71,7 @@ def write_evaluation_report(
     rows = evaluation.groups[NEW if are_new else SEEN].rows
     pairs = evaluation.distribution[rows], evaluation.data.values[rows], evaluation.data.bounds[rows]
     level = min(evaluation.levels, key=lambda level: abs(level - 0.9))
+    quantity = LOG_S.name if evaluation.data.unit else "value"
     _write(
         path,
         "evaluation.html",
@@ -79,7 +80,7 @@ def write_evaluation_report(
         remedy=remedy,
         are_new=are_new,
         level=percent(level),
-        parity=_figure(lambda ax: plots.parity(*pairs, level=level, ax=ax)),
+        parity=_figure(lambda ax: plots.parity(*pairs, level=level, quantity=quantity, ax=ax)),
         calibration=_figure(lambda ax: plots.calibration(*pairs, ax=ax)),
         worst=_largest_errors(evaluation, rows, level),
     )

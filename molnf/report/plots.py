@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 from scipy.special import ndtr
 from scipy.stats import binom
 from torch import Tensor
@@ -23,7 +23,8 @@ from molnf.uq.distribution import PredictiveDistribution
 
 BLUE, PALE_BLUE, ORANGE, GREY = "#1f63a8", "#b9d3ec", "#b85400", "#667085"
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-_MOST_LABELS = 60
+_ARROWS = {-1: r"$\leftarrow$", 1: r"$\rightarrow$"}
+_CROWDED = 60  # above this many rows, only some are labelled
 _MANY_POINTS = 1_000  # above this, points are pixels even in a vector file
 
 
@@ -72,7 +73,7 @@ def intervals(
     distribution = _rows(distribution)
     lower, median, upper = _interval(distribution, level)
     ax = _series(ax, distribution, labels, threshold, f"{quantity}, with {percent(level)}% interval", 0.28)
-    rows, crowded = np.arange(len(median)), len(median) > _MOST_LABELS
+    rows, crowded = np.arange(len(median)), len(median) > _CROWDED
     ax.hlines(rows, lower, upper, color=PALE_BLUE, lw=1 if crowded else 5, rasterized=len(rows) > _MANY_POINTS)
     ax.plot(median, rows, "o", color=BLUE, ms=2 if crowded else 5, rasterized=len(rows) > _MANY_POINTS)
     ax.set_ylim(len(rows) - 0.4, -0.6)
@@ -119,16 +120,20 @@ def parity(
     bars = f"{percent(level)}% interval"
     ax.vlines(values, lower, upper, color=PALE_BLUE, lw=size / 4, label=bars, rasterized=many, zorder=1)
     missed = (sides <= 0) & (values < lower) | (sides >= 0) & (values > upper)
-    for side, marker in ((0, "o"), (-1, r"$\leftarrow$"), (1, r"$\rightarrow$")):
-        style: dict[str, Any] = {"ms": 2.8 * size if side else size, "marker": marker, "ls": "", "rasterized": many}
-        for colour, rows in ((BLUE, (sides == side) & ~missed), (ORANGE, (sides == side) & missed)):
-            name = {0: "outside it" if colour == ORANGE else "inside it", -1: "measured as <", 1: "measured as >"}[side]
-            if rows.any():
-                # An arrow starts at its bound.
-                shift = offset_copy(ax.transData, ax.figure, x=side * style["ms"] / 2, units="points")  # type: ignore[arg-type]
-                ax.plot(values[rows], median[rows], color=colour, mew=0.2, label=name, transform=shift, **style)
-    low, high = min(values.min(), lower.min()), max(values.max(), upper.max())
-    _square(ax, low - 0.04 * (high - low), high + 0.04 * (high - low))
+    dots: dict[str, Any] = {"ls": "", "mew": 0.2, "rasterized": many}
+    for colour, rows, name in ((BLUE, ~missed, "inside it"), (ORANGE, missed, "outside it")):
+        exact = rows & (sides == 0)
+        ax.plot(values[exact], median[exact], marker="o", ms=size, color=colour, label=name, **dots)
+        for side, arrow in _ARROWS.items():
+            bound = rows & (sides == side)
+            # Shifted by half its length, an arrow starts at its bound.
+            shift = ax.transData + ScaledTranslation(side * 1.4 * size / 72, 0, ax.figure.dpi_scale_trans)
+            ax.plot(values[bound], median[bound], marker=arrow, ms=2.8 * size, color=colour, transform=shift, **dots)
+    for side in np.unique(sides[sides != 0]):
+        ax.plot([], [], marker=_ARROWS[side], ms=10, color=GREY, label=f"measured as {'><'[int(side < 0)]}", **dots)
+    # Every point is in view, but the few widest intervals may run off the edge.
+    seen = np.concatenate([values, median, [np.quantile(lower, 0.05), np.quantile(upper, 0.95)]])
+    _square(ax, seen.min() - 0.06 * np.ptp(seen), seen.max() + 0.06 * np.ptp(seen))
     ax.set_xlabel(f"measured {quantity}", **_PLAIN)
     ax.set_ylabel(f"predicted {quantity}", **_PLAIN)
     return ax
@@ -172,12 +177,16 @@ def _series(
     names = [str(label) for label in (range(count) if labels is None else labels)]
     if len(names) != count:
         raise ValueError(f"There are {count} rows but {len(names)} labels.")
-    ax = _axes(ax, 6.4, 1.2 + row_height * min(count, _MOST_LABELS // 2))
+    ax = _axes(ax, 6.4, 1.2 + row_height * (count if count <= _CROWDED else 20))
     ax.set_xlabel(xlabel, **_PLAIN)
-    shown = list(range(0, count, 1 + (count - 1) // _MOST_LABELS))
+    shown = list(range(0, count, 1 if count <= _CROWDED else count // 15))
     ax.set_yticks(shown, [names[row] for row in shown], **_PLAIN)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
+    if threshold is not None:
+        ax.axvline(threshold, color=ORANGE, ls="--", lw=1.2, zorder=3)
+    if count > _CROWDED:
+        return ax
     beside = ax.get_yaxis_transform()
     above = 1 - _numbers(distribution.cdf(0 if threshold is None else threshold))
     for row in shown:
@@ -186,7 +195,6 @@ def _series(
         elif threshold is not None:
             ax.text(1.02, row, _chance(above[row]), transform=beside, va="center", color=ORANGE)
     if threshold is not None:
-        ax.axvline(threshold, color=ORANGE, ls="--", lw=1.2, zorder=3)
         ax.text(1.02, 1, f"P(> {threshold:g})", transform=ax.transAxes, va="bottom", color=ORANGE)
     return ax
 
@@ -204,8 +212,7 @@ def _hill(ax: Axes, x: Floats, height: Floats, base: float, ends: Iterable[float
 def _square(ax: Axes, low: float, high: float) -> None:
     ax.plot([low, high], [low, high], color=GREY, lw=0.8, zorder=1.5)
     ax.set(xlim=(low, high), ylim=(low, high), aspect="equal")
-    entries = {name: handle for handle, name in reversed(list(zip(*ax.get_legend_handles_labels(), strict=True)))}
-    ax.legend(entries.values(), entries, reverse=True, loc="upper left", frameon=False, fontsize="small")
+    ax.legend(loc="upper left", frameon=False, fontsize="small")
 
 
 def _paired(

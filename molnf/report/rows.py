@@ -44,7 +44,7 @@ class Rows:
         status, first_number = statuses(self._request, scores), self.counts.total() + 1
         self.counts.update(status)
         names = [column.name for column in self._request.columns]
-        text_start = names.index(TEXT_COLUMNS[0])
+        quantile_count, text_start = len(self._request.probabilities), names.index(TEXT_COLUMNS[0])
         text = {name: scores[names.index(name)] for name in TEXT_COLUMNS}
 
         def describe(row: int) -> dict[str, Any]:
@@ -62,7 +62,8 @@ class Rows:
 
         kept = [row for row, each in enumerate(status) if each == "ok"][: MOST_SCORED - len(self.scored)]
         for row, picture in zip(kept, self._pictures([records[row].structure for row in kept]), strict=True):
-            median, *ends = (float(f"{column[row]:.7g}") for column in scores[: len(self._request.probabilities)])
+            numbers = [float(f"{column[row]:.7g}") for column in scores[:text_start]]
+            (median, *ends), above = numbers[:quantile_count], numbers[quantile_count:]
             near = [column[row] for column in scores[text_start + len(TEXT_COLUMNS) :]]
             self.scored.append(
                 describe(row)
@@ -70,6 +71,7 @@ class Rows:
                 | {
                     "median": median,
                     "intervals": list(zip(ends[::2], ends[1::2], strict=True)),
+                    "above": above,
                     "domain": text["molnf_domain"][row],
                     "near": [self._neighbour(*near[start : start + 4]) for start in range(0, len(near), 4)],
                 }

@@ -86,9 +86,11 @@ function change(state) {
 function thresholdChanged() {
   const [value, unit] = [$("threshold").valueAsNumber, unitNamed($("unit").value)];
   const valid = Number.isFinite(logOf(value, unit));
+  // A threshold given with --above keeps the table's own figures, so that the two never round apart.
+  const given = data.thresholds.findIndex((each) => each.value === value && (each.unit ?? "") === unit.name);
   for (const row of rows) {
     row.cut = valid ? onAxis(value, unit, row) : NaN;
-    row.chance = valid ? chanceAbove(row, row.cut) : NaN;
+    row.chance = valid ? (row.above[given] ?? chanceAbove(row, row.cut)) : NaN;
   }
   $("threshold").setAttribute("aria-invalid", !valid);
   $("threshold-text").textContent = valid ? `${minus(String(value))} ${unit.name}`.trim() : "";
@@ -108,6 +110,7 @@ function turnPage(by) {
 }
 
 $("sort").append(...Object.entries(orders).map(([key, [name]]) => new Option(name, key)));
+if (nameColumn >= 0) $("by-name").dataset.sort = `cell${nameColumn}`;
 if (data.unit) $("unit").append(...Object.keys(data.units).map((name) => new Option(name)));
 for (const preset of data.thresholds) {
   $("presets").append(Object.assign(element("button", "", preset.text), { onclick: () => setThreshold(preset) }));

@@ -3,7 +3,11 @@
 const unzipped = new Blob([bytes(data.drawings)]).stream().pipeThrough(new DecompressionStream("gzip"));
 const drawings = (await new Response(unzipped).text()).split("\n");
 const [WIDTH, PEAK, BASE, BAR, HEIGHT] = [400, 14, 72, 84, 100];
-const FIELDS_SHOWN = 4;
+const FIELDS_SHOWN = 3;
+// The column that heads a row, or -1.
+const nameColumn =
+  [/name|title/i, /(\b|_)id\b|compound/i].map((words) => data.columns.findIndex((name) => words.test(name)))
+    .find((index) => index >= 0) ?? -1;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -51,9 +55,9 @@ function densityPicture(row) {
 
 function compoundCell(row) {
   const field = (cell, i) => element("div", "", element("span", "muted", data.columns[i]), " ", cell);
-  const fields = row.cells.flatMap((cell, i) => (i && cell ? [field(cell, i)] : []));
+  const fields = row.cells.flatMap((cell, i) => (i !== nameColumn && cell ? [field(cell, i)] : []));
   const rest = fields.splice(FIELDS_SHOWN);
-  const title = element("div", "name", row.cells[0] || `Row ${row.number}`);
+  const title = element("div", "name", row.cells[nameColumn] || `Row ${row.number}`);
   title.title = `Row ${row.number}`;
   const cell = element("td", "compound", title, ...fields);
   if (rest.length) cell.append(element("details", "", element("summary", "muted", `${rest.length} more`), ...rest));
