@@ -14,19 +14,18 @@ from rdkit import Chem, rdBase
 _SVG = '<svg xmlns="http://www.w3.org/2000/svg" font-family="Arial, Helvetica, sans-serif"'
 # Orange against blue survives every common colour blindness, and black labels stay legible on both.
 _LOWERS, _NEUTRAL, _RAISES = (240, 150, 50), (247, 247, 247), (90, 160, 220)
-_DARKER = {7: (0.1, 0.25, 0.75), 8: (0.8, 0.1, 0.1), 9: (0, 0.5, 0.5), 16: (0.6, 0.45, 0), 17: (0, 0.5, 0.1)}
+_INKS = {"N": "#1a40bf", "O": "#c11", "F": "#088", "S": "#970", "Cl": "#081", "Br": "#841"}
 _THUMBNAIL = (440, 240)  # twice the size shown, so that whole-number coordinates are fine enough
 
 _PATH = re.compile(r"<path [^>]*?d='([^']*)'([^>]*)>")
-_LETTER = re.compile(r"<text x='([^']*)' y='([^']*)'[^>]*?font-size:([\d.]+)px[^>]*?fill:(#\w+)' ?>([^<]*)<")
-_NEEDLESS = re.compile(r"\.\d+| (?=[A-Z])|(?<=[A-Z]) ")  # in a path: fractions, and spaces beside a command
+_LETTER = re.compile(r"<text x='([^']*)' y='([^']*)' class='atom-(\d+)' style='font-size:([\d.]+)px[^>]*>([^<]*)<")
+_FRACTION = re.compile(r"\.\d+")
 
 
 def structure_svg(mol: Chem.Mol) -> str:
-    """A drawing that scales to its container: RDKit's own, at a tenth of the size of the text that RDKit writes."""
+    """A drawing that scales to its container: RDKit's own, rewritten in far less text."""
     canvas = _canvas(*_THUMBNAIL, outlines=False)
     options = canvas.drawOptions()
-    options.updateAtomPalette(_DARKER)
     options.fixedBondLength, options.baseFontSize, options.minFontSize, options.padding = 48, 0.85, 8, 0.05
     canvas.DrawMolecule(_laid_out(mol))
     canvas.FinishDrawing()
@@ -35,7 +34,8 @@ def structure_svg(mol: Chem.Mol) -> str:
     paths, letters = _PATH.findall(verbose), defaultdict(list)
     lines = [path for path, style in paths if "fill:none" in style]
     wedges = [path for path, style in paths if "fill:none" not in style]
-    for x, y, size, colour, letter in _LETTER.findall(verbose):
+    for x, y, atom, size, letter in _LETTER.findall(verbose):
+        colour = _INKS.get(mol.GetAtomWithIdx(int(atom)).GetSymbol(), "#222")
         letters[size, colour].append(f'<text x="{float(x):.0f}" y="{float(y):.0f}">{letter}</text>')
     labels = (f'<g font-size="{size}" fill="{fill}">{"".join(texts)}</g>' for (size, fill), texts in letters.items())
     return (
@@ -80,7 +80,6 @@ def _annotated(mol: Chem.Mol, notes: list[str]) -> tuple[str, list[tuple[float, 
         atom.SetProp("atomNote", note)
     canvas = _canvas(-1, -1, outlines=True)  # grows with the molecule, so that the numbers never shrink
     options = canvas.drawOptions()
-    options.useBWAtomPalette()
     options.scalingFactor, options.fixedFontSize, options.annotationFontScale = 40, 18, 0.7
     options.additionalAtomLabelPadding, options.padding = 0.1, 0.08
     canvas.DrawMolecule(mol)
@@ -111,7 +110,7 @@ def _colour(share: float) -> str:
 
 
 def _merged(paths: list[str]) -> str:
-    return _NEEDLESS.sub("", " ".join(" ".join(paths).split()))
+    return _FRACTION.sub("", "".join(paths)).replace("\n", " ").replace("M ", "M").replace(" L ", "L")
 
 
 def _canvas(width: int, height: int, *, outlines: bool) -> Any:
@@ -121,6 +120,8 @@ def _canvas(width: int, height: int, *, outlines: bool) -> Any:
     canvas = rdMolDraw2D.MolDraw2DSVG(width, height, -1, -1, not outlines)
     options = canvas.drawOptions()
     options.prepareMolsBeforeDrawing = options.clearBackground = options.includeMetadata = False
+    options.flagCloseContactsDist = -1  # or crowded atoms get boxes
+    options.useBWAtomPalette()  # a bond in two colours is two paths
     return canvas
 
 

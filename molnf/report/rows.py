@@ -52,7 +52,7 @@ class Rows:
             return {
                 "number": first_number + row,
                 "cells": [_clip(records[row].cells[index]) for index in self._own],
-                "given": "" if is_molfile(given) else _clip(given),
+                "given": _clip(text["molnf_smiles"][row] if is_molfile(given) else given),
                 "note": text["molnf_note"][row],
             }
 
@@ -64,7 +64,7 @@ class Rows:
         for row, picture in zip(kept, self._pictures([records[row].structure for row in kept]), strict=True):
             numbers = [float(f"{column[row]:.7g}") for column in scores[:text_start]]
             (median, *ends), above = numbers[:quantile_count], numbers[quantile_count:]
-            near = [column[row] for column in scores[text_start + len(TEXT_COLUMNS) :]]
+            near = [column[row] for column in scores[text_start + len(TEXT_COLUMNS) : len(names)]]
             self.scored.append(
                 describe(row)
                 | picture

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from rdkit import Chem
 
 import molnf
 from molnf.cli import run
@@ -156,7 +157,7 @@ def test_sorts_and_filters(report):
 
 
 def test_neighbours_reasons_and_text_that_stays_text(report, tmp_path):
-    measured = [[MARKUP, "Oc1ccccc1C", ">200"], ["salt", "[Na+].[O-]C(=O)c1ccccc1", "31"], ["third", "CCCCCC", "2"]]
+    measured = [[MARKUP, "Oc1ccccc1C", ">200"], ["salt", "[Na+].[O-]C(=O)c1ccccc1", "<31"], ["third", "CCCCCC", "<2"]]
     reference = write_csv(tmp_path / "measured.csv", ["name", "smiles", "<u>uM"], measured)
     page, table = report("--reference", reference, "--neighbours", "2")
     for rank in (1, 2):
@@ -174,6 +175,13 @@ def test_neighbours_reasons_and_text_that_stays_text(report, tmp_path):
         ["6", "C5", MARKUP, MARKUP, "invalid", reasons[1]],
     ]
     assert page.locator("#made, u").count() == 0
+
+
+def test_drawings_in_and_out(tmp_path, visit):
+    source, page = tmp_path / "in.sdf", tmp_path / "r.html"
+    source.write_text(f"ethanol{Chem.MolToMolBlock(Chem.MolFromSmiles('OCC'))}$$$$\n")
+    assert run(["predict", str(source), "-o", str(tmp_path / "out.sdf"), "--report", str(page)]) == 0
+    assert visit(page).inner_text("td.compound").split() == ["ethanol", "CCO"]
 
 
 def test_a_file_with_no_scored_row(report):

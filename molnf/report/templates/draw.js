@@ -27,7 +27,7 @@ const pixel = (x) => (WIDTH * Math.max(-1, Math.min(2, (x - axis.from) / (axis.t
 
 function axisPicture() {
   const label = (tick) => (outputUnit.is_log ? minus(String(rounded(tick, outputUnit))) : format(10 ** tick));
-  const inside = axis.ticks.filter((tick) => Math.abs(pixel(tick) - WIDTH / 2) < WIDTH / 2 - 6);
+  const inside = axis.ticks.filter((tick) => Math.abs(pixel(tick) - WIDTH / 2) < WIDTH / 2 - 3.5 * label(tick).length);
   const texts = inside.map((tick) => `<text x="${pixel(tick)}" y="13">${label(tick)}</text>`);
   return svg(`<svg viewBox="0 0 ${WIDTH} 16">${texts.join("")}</svg>`);
 }
