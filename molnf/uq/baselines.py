@@ -107,6 +107,7 @@ class Quantiles:
     conformal: bool = False
     level: float = 0.9
     seed: int = 0
+    shared_masks: bool = True
     scores: Tensor | None = None
 
     def fit(self, x: Any, y: Any) -> Self:
@@ -120,7 +121,7 @@ class Quantiles:
         return self._band(x)
 
     def _band(self, x: Any) -> Band:
-        quantiles = _outputs(self.net, x, self.passes, self.seed).mean(1)
+        quantiles = _outputs(self.net, x, self.passes, self.seed, self.shared_masks).mean(1)
         if quantiles.shape[1] != 3:
             raise ValueError(f"A quantile network has 3 outputs (lower, median, upper), not {quantiles.shape[1]}.")
         return Band(quantiles, self.level, self.scores)
@@ -134,12 +135,13 @@ class McDropout:
     passes: int = 1000
     output: int = MEDIAN
     seed: int = 0
+    shared_masks: bool = True
 
     def fit(self, x: Any, y: Any) -> Self:
         return self
 
     def predict(self, x: Any) -> Spread:
-        return Spread(_outputs(self.net, x, self.passes, self.seed)[..., self.output], "percentile")
+        return Spread(_outputs(self.net, x, self.passes, self.seed, self.shared_masks)[..., self.output], "percentile")
 
 
 @dataclass
@@ -183,10 +185,10 @@ def make_method(name: str, net: nn.Module | Sequence[nn.Module], **options: Any)
     return METHODS[name](net, **options)
 
 
-def _outputs(net: nn.Module, x: Any, passes: int = 0, seed: int = 0) -> Tensor:
+def _outputs(net: nn.Module, x: Any, passes: int = 0, seed: int = 0, shared_masks: bool = True) -> Tensor:
     """(n, passes, outputs) under dropout, or (n, 1, outputs) without."""
     chunks = [
-        dropout_passes(net, inputs, passes, seed=seed)[0] if passes else plain_pass(net, inputs)[:, None]
+        dropout_passes(net, inputs, passes, None, seed, shared_masks)[0] if passes else plain_pass(net, inputs)[:, None]
         for inputs, _ in batches(net, x)
     ]
     return torch.cat(chunks)

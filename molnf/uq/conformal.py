@@ -38,15 +38,15 @@ def fit_correction(probits: Tensor, bound: Tensor) -> Tensor:
     return spline_through(x, y)
 
 
-def pooling_factor(held_out: Tensor, each: Tensor, pooled: Tensor) -> float:
-    """How much less the probits of new rows will spread than `held_out`, which come from single members.
+def pooling_factor(held_out: Tensor, each: Tensor) -> float:
+    """How much less the probits of averaged members spread than `held_out`, which come from single members.
 
-    A member's squared error is the pool's plus its squared distance from the pool. That distance shows even on
-    training rows, from the probits of `each` member (members, n) and of the `pooled` members (n,). Without this
-    factor, intervals are too wide wherever pooling helps.
+    A member's squared error is the average's plus its squared distance from the average. That distance shows even
+    on training rows, in the probits of `each` member (members, n). Ignoring it makes intervals too wide.
     """
-    held_out, each, pooled = (probits.clamp(-3, 3).square().mean() for probits in (held_out, each, pooled))
-    return float(1 - ((each - pooled) / held_out.clamp_min(1)).clamp(0, _MAX_POOLING_GAIN)) ** 0.5
+    disagreement = each.clamp(-3, 3).var(0, correction=0).mean()
+    share = disagreement / held_out.clamp(-3, 3).square().mean().clamp_min(1)
+    return float(1 - share.clamp_max(_MAX_POOLING_GAIN)) ** 0.5
 
 
 def _cell_masses(probits: np.ndarray, bound: np.ndarray) -> np.ndarray:

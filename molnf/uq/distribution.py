@@ -46,7 +46,7 @@ class PredictiveDistribution(Distribution):
         correction: Tensor | None,
         max_level: float,
     ) -> None:
-        """`offsets` (n, components) from the `centre`, and flow `parameters` (n, components or 1, _), are in `unit`s."""
+        """`offsets` (n, components) from the `centre`, and `parameters` (n, components or 1, _), are in `unit`s."""
         super().__init__(centre.shape, validate_args=False)
         self.max_level = max_level
         self._unit, self._splines, self._correction = unit, splines, correction

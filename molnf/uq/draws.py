@@ -60,16 +60,23 @@ def dropout_masks(shape: Sequence[int], rate: float, passes: int, seed: int) -> 
 
 
 def dropout_passes(
-    net: nn.Module, inputs: Sequence[Any], passes: int = 50, layer: str | None = None, seed: int = 0
+    net: nn.Module,
+    inputs: Sequence[Any],
+    passes: int = 50,
+    layer: str | None = None,
+    seed: int = 0,
+    shared_masks: bool = True,
 ) -> tuple[Tensor, Tensor]:
     """Run `net(*inputs)` with dropout on, and return its outputs (n, passes, outputs) and mean h(x) (n, d).
 
-    h(x) is the output of the module named `layer`, or else the input of the last linear layer. All rows share the
-    masks, so a row's draws do not depend on its batch.
+    h(x) is the output of the module named `layer`, or else the input of the last linear layer. Shared masks are
+    the same for all rows, so a row's draws do not depend on its batch. They are also the same for all the nodes of a
+    graph, which spreads the draws more than ordinary dropout inside message passing does.
     """
-    mode = _SharedDropout(passes, seed)
+    mode = _ForcedDropout(passes, seed, shared_masks)
     outputs, total = [], torch.zeros(())
     with _evaluating(net), _recording(net, layer) as recorded:
+        torch.default_generator.manual_seed(seed)
         for index in range(passes):
             mode.start_pass(index)
             with mode:
@@ -103,25 +110,26 @@ def dropout_draws(
     output: int | None = None,
     extras: Callable[[Tensor], Tensor] | None = None,
     seed: int = 0,
+    shared_masks: bool = True,
 ) -> Draws:
     """The draws of `net(*inputs)`.
 
     For a network with several outputs, `output` picks the one to model, and `extras` may turn the means of all of
     them (n, outputs) into strong context features (n, k).
     """
-    outputs, embedding = dropout_passes(net, inputs, passes, layer, seed)
+    outputs, embedding = dropout_passes(net, inputs, passes, layer, seed, shared_masks)
     count = outputs.shape[-1]
     if (output is None and count > 1) or not -count <= (output or 0) < count:
         raise ValueError(f"The network has {count} outputs for each row. Pick one with output=0 to {count - 1}.")
     return Draws(outputs[..., output or 0], embedding, extras(outputs.mean(1)) if extras else None)
 
 
-class _SharedDropout(TorchFunctionMode):
-    """Applies fixed masks wherever dropout is called. Switching nn.Dropout modules on would miss `F.dropout` calls."""
+class _ForcedDropout(TorchFunctionMode):
+    """Applies dropout wherever it is called. Switching nn.Dropout modules on would miss `F.dropout` calls."""
 
-    def __init__(self, passes: int, seed: int) -> None:
+    def __init__(self, passes: int, seed: int, shared: bool) -> None:
         super().__init__()
-        self.passes, self.seed = passes, seed
+        self.passes, self.seed, self.shared = passes, seed, shared
         self.masks: dict[tuple[int, tuple[int, ...]], Tensor] = {}
         self.start_pass(0)
 
@@ -136,12 +144,14 @@ class _SharedDropout(TorchFunctionMode):
         elif func in _ELEMENT_DROPOUT or func in _CHANNEL_DROPOUT:
             rate = args[1] if len(args) > 1 else kwargs["p"]
             if rate > 0:
+                self.calls += 1
+                if not self.shared:
+                    return func(args[0], rate, True)
                 return args[0] * self._mask(args[0], rate, by_channel=func in _CHANNEL_DROPOUT)
         return func(*args, **kwargs)
 
     def _mask(self, x: Tensor, rate: float, by_channel: bool) -> Tensor:
         shape = (x.shape[1],) + (1,) * (x.ndim - 2) if by_channel else tuple(x.shape[1:])
-        self.calls += 1
         key = (self.calls, shape)
         if key not in self.masks:
             self.masks[key] = dropout_masks(shape, rate, self.passes, self.seed * 1009 + self.calls).to(x)

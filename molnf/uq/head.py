@@ -17,7 +17,7 @@ from molnf.uq.fit_flow import fit_flow
 from molnf.uq.fit_folds import Folds, assign_folds
 from molnf.uq.fit_paper import fit_paper, prior_log_density
 from molnf.uq.fit_shift import fit_shift
-from molnf.uq.flow import Conditioner, mixture_probit, parameter_count
+from molnf.uq.flow import Conditioner, parameter_count
 from molnf.uq.recipe import Recipe, as_recipe
 from molnf.uq.sample import Sample
 
@@ -132,11 +132,11 @@ class Head(nn.Module):
         self.config["mixed"] = bool((mixed - averaged).mean() > _MIXING_GAIN)
 
         held_out = sample.probit(folds.held_out(self.conditioner, sample.context), recipe.splines)
-        each = torch.stack([self._member_probit(views[k % len(views)], k) for k in range(len(parameters))])
-        pooled = mixture_probit(each.T) if self.config["mixed"] else each.mean(0)
-        exact = sample.bound == 0
-        factor = pooling_factor(held_out[exact], each[:, exact], pooled[exact])
-        self.correction = fit_correction(held_out * factor, sample.bound)
+        if not self.config["mixed"]:  # around sharp modes, the members' probits differ by far more than pooling gains
+            each = torch.stack([self._member_probit(views[k % len(views)], k) for k in range(len(parameters))])
+            exact = sample.bound == 0
+            held_out = held_out * pooling_factor(held_out[exact], each[:, exact])
+        self.correction = fit_correction(held_out, sample.bound)
 
     def _member_probit(self, sample: Sample, member: int) -> Tensor:
         if self.shifter is not None:

@@ -29,6 +29,7 @@ class MCNF:
         output: The column to model, if the network has several.
         extras: Turns all its outputs (n, outputs) into a few strong context features (n, k), such as a log-scale.
         seed: Fixes the dropout masks and the fit.
+        shared_masks: If false, each row gets masks of its own, as in training, and so depends on its batch.
     """
 
     def __init__(
@@ -40,9 +41,10 @@ class MCNF:
         output: int | None = None,
         extras: Callable[[Tensor], Tensor] | None = None,
         seed: int = 0,
+        shared_masks: bool = True,
     ) -> None:
         self.net, self.layer, self.recipe, self.output, self.seed = net, layer, as_recipe(recipe), output, seed
-        self.extras = extras
+        self.extras, self.shared_masks = extras, shared_masks
         self.head: Head | None = None
 
     def fit(self, x: Any, y: Any = None, *, bound: Any = None, groups: Any = None) -> Self:
@@ -76,7 +78,7 @@ class MCNF:
         with torch.random.fork_rng(devices=[]):  # iterating a loader draws a seed
             torch.default_generator.manual_seed(self.seed)
             for inputs, y in batches(self.net, x):
-                chunks.append(draw(self.net, *inputs, extras=self.extras))
+                chunks.append(draw(self.net, *inputs, extras=self.extras, shared_masks=self.shared_masks))
                 if y is not None:
                     targets.append(as_tensor(y).flatten())
         if not chunks:

@@ -73,5 +73,17 @@ def interval_summary(
     return {name: float(score) for name, score in scores.items()}
 
 
+def distribution_summary(dist: Distribution, y: ArrayLike, samples: int = 32, seed: int = 0) -> dict[str, float]:
+    """Mean CRPS, mean NLL and calibration error. The CRPS is estimated from `samples` draws for each row."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        draws = dist.sample(torch.Size([samples]))
+    return {
+        "crps": float(sample_crps(draws, y).mean()),
+        "nll": float(negative_log_likelihood(dist, y).mean()),
+        "calibration_error": calibration_error(dist.cdf(torch.tensor(_arrays(y)[0]))),
+    }
+
+
 def _arrays(*columns: Any) -> list[np.ndarray]:
     return [np.asarray(c.detach().numpy() if isinstance(c, torch.Tensor) else c, dtype=np.float64) for c in columns]

@@ -1,6 +1,7 @@
 """Choosing the paper's τ, which it leaves to be tuned by hand."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +16,9 @@ def fit_each_tau(model: MCNF, x: Any, y: Any, taus: Sequence[float] = TAUS) -> l
     """A fitted copy of a model with the published recipe, for each τ."""
     if model.recipe.cross_fit:
         raise ValueError('τ belongs to the published loss. Build the model with recipe="paper".')
-    copies = [
-        MCNF(model.net, model.layer, replace(model.recipe, tau=tau), output=model.output, seed=model.seed)
-        for tau in taus
-    ]
+    copies = [copy(model) for _ in taus]
+    for each, tau in zip(copies, taus, strict=True):
+        each.recipe = replace(model.recipe, tau=tau)
     fit_together(copies, [x] * len(taus), [y] * len(taus))
     return copies
 
@@ -26,4 +26,9 @@ def fit_each_tau(model: MCNF, x: Any, y: Any, taus: Sequence[float] = TAUS) -> l
 def best_on_validation(models: Sequence[MCNF], x: Any, y: Any, level: float = 0.9) -> MCNF:
     """The model with the lowest mean interval score on rows that neither it nor its network has seen."""
     y = as_tensor(y).flatten()
-    return min(models, key=lambda model: interval_score(y, *model.predict(x).interval(level), level).mean())
+
+    def score(model: MCNF) -> float:
+        lower, upper = model.predict(x).interval(level)
+        return float(interval_score(y, lower, upper, level).mean())
+
+    return min(models, key=score)
