@@ -23,6 +23,10 @@ class Examples:
     x: Any
     y: Tensor
 
+    @property
+    def are_graphs(self) -> bool:
+        return isinstance(self.x, Graphs)
+
     def __len__(self) -> int:
         return len(self.y)
 

@@ -23,7 +23,7 @@ _STACKED_RUNS = {"solubility": 5, "protein": 5, "wave": 5}  # a job's runs are t
 
 def run_block(protocol: str, dataset: str, runs: range, methods: tuple[str, ...], settings: Settings) -> list[Record]:
     splits = [settings.split(dataset, run) for run in runs]
-    results = getattr(protocols, protocol)(dataset, splits, methods, settings, settings.run_seed(runs[0]))
+    results = getattr(protocols, protocol)(splits, methods, settings, settings.run_seed(runs[0]))
     sizes = {"train_rows": len(splits[0].train), "test_rows": len(splits[0].test)}
     return [
         {"dataset": dataset, "method": method, "run": runs[index], **scores, **sizes}

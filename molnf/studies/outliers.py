@@ -20,7 +20,7 @@ def sweep_tau(slope: float, run: int, settings: Settings) -> list[Record]:
     validation_rows = rows // 5
     examples = romano(seed, slope, _OUTLIER_SIZES[slope], rows + validation_rows)
     parts, validation = split(examples[:rows], seed), examples[rows:]
-    (net,) = settings.base_learner("romano").fit([parts.train], seed)
+    (net,) = settings.base_learner(parts.train).fit([parts.train], seed)
     model = MCNF(net, recipe=settings.paper_recipe(len(parts.train)), output=MEDIAN, seed=seed)
     models = fit_each_tau(model, parts.train.x, parts.train.y, TAUS)
     best = best_on_validation(models, validation.x, validation.y / parts.scale, LEVEL)

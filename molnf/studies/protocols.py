@@ -19,7 +19,6 @@ from molnf.uq.mcnf import MCNF, fit_together
 from molnf.uq.metrics import distribution_summary, interval_summary
 from molnf.uq.recipe import Recipe
 
-FOLDS = 5
 CANDIDATES = 15
 Scores = dict[str, float]
 Result = tuple[int, str, Scores]  # the split's position, the method, its scores
@@ -33,11 +32,9 @@ def score(prediction: Prediction, y: torch.Tensor, level: float = LEVEL) -> Scor
     return {name: float(f"{value:.5g}") for name, value in scores.items()}
 
 
-def published(
-    dataset: str, splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int
-) -> Iterator[Result]:
+def published(splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int) -> Iterator[Result]:
     """The paper's protocol: one base model on all the training rows, and every method around it."""
-    nets = settings.base_learner(dataset).fit([split.train for split in splits], seed)
+    nets = settings.base_learner(splits[0].train).fit([split.train for split in splits], seed)
     return around(nets, splits, methods, settings, seed)
 
 
@@ -45,7 +42,7 @@ def around(
     nets: Sequence[nn.Module], splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int
 ) -> Iterator[Result]:
     """The published methods around trained base models."""
-    passes = settings.count(1000)
+    passes = settings.baseline_passes(splits[0].train)
     for index, (net, split) in enumerate(zip(nets, splits, strict=True)):
         test, dropout = split.test, _dropout(split.test, seed + index)
         if "mcd" in methods:
@@ -77,13 +74,11 @@ def fit_flows(tasks: Sequence[tuple[nn.Module, Examples, Recipe]], seed: int) ->
     return models
 
 
-def held_out(
-    dataset: str, splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int
-) -> Iterator[Result]:
+def held_out(splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int) -> Iterator[Result]:
     """The methods that split the training rows. CQR and MCCP use the first of the fold networks of MCNF."""
-    for index, (split, model) in enumerate(zip(splits, cross_fit(dataset, splits, settings, seed), strict=True)):
+    for index, (split, model) in enumerate(zip(splits, cross_fit(splits, settings, seed), strict=True)):
         net, calibration, test = model.members[0].net, split.train[model.fold == 0], split.test
-        for name, passes in (("cqr", 0), ("mccp", settings.count(1000))):
+        for name, passes in (("cqr", 0), ("mccp", settings.baseline_passes(splits[0].train))):
             if name in methods:
                 method = make_method(name, net, passes=passes, **_dropout(test, seed + index))
                 yield index, name, score(method.fit(calibration.x, calibration.y).predict(test.x), test.y)
@@ -91,20 +86,19 @@ def held_out(
             yield index, "mcnf", score(model.fit(split.train.x, split.train.y).predict(test.x), test.y)
 
 
-def cross_fit(dataset: str, splits: Sequence[Split], settings: Settings, seed: int) -> list[CrossFitMCNF]:
+def cross_fit(splits: Sequence[Split], settings: Settings, seed: int) -> list[CrossFitMCNF]:
     """For each split, trained fold networks under a head that is not yet fitted."""
-    fold = torch.arange(len(splits[0].train)) % FOLDS  # the rows are already shuffled
-    nets = settings.base_learner(dataset).fit([s.train[fold != k] for s in splits for k in range(FOLDS)], seed)
+    folds = settings.folds(splits[0].train)
+    fold = torch.arange(len(splits[0].train)) % folds  # the rows are already shuffled
+    nets = settings.base_learner(splits[0].train).fit([s.train[fold != k] for s in splits for k in range(folds)], seed)
     options: dict[str, Any] = {"embed": _as_table, "output": MEDIAN, "extras": quantile_gaps}
     return [
-        CrossFitMCNF(nets[FOLDS * i : FOLDS * (i + 1)], fold, settings.default_recipe(), seed=seed + i, **options)
+        CrossFitMCNF(nets[folds * i : folds * (i + 1)], fold, settings.default_recipe(), seed=seed + i, **options)
         for i in range(len(splits))
     ]
 
 
-def ensemble(
-    dataset: str, splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int
-) -> Iterator[Result]:
+def ensemble(splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int) -> Iterator[Result]:
     """The tutorial's ensemble with its Gaussian interval."""
     scaled = [unit_range(split) for split in splits]
     for index, nets in enumerate(fit_ensembles([split.train for split in scaled], settings, seed)):
@@ -141,11 +135,11 @@ def pick_candidate(train: Examples, settings: Settings, seed: int, underfitted: 
 
 def _dropout(examples: Examples, seed: int) -> dict[str, Any]:
     """A mask shared by a molecule's atoms would double the spread of the draws, so the baselines get ordinary ones."""
-    return {"seed": seed, "shared_masks": not isinstance(examples.x, Graphs)}
+    return {"seed": seed, "shared_masks": not examples.are_graphs}
 
 
 def _layer(examples: Examples) -> str | None:
-    return "readout" if isinstance(examples.x, Graphs) else None
+    return "readout" if examples.are_graphs else None
 
 
 def _as_table(x: Any) -> torch.Tensor:

@@ -25,10 +25,10 @@ _AROUND_TREND = torch.linspace(-1.5, 5.5, 281)  # where each density is drawn, i
 def trace_densities(dataset: str, run: int, settings: Settings) -> list[Record]:
     split, seed = settings.split(dataset, run), settings.run_seed(run)
     train, test, scale = split.train, split.test, split.scale
-    (net,) = settings.base_learner(dataset).fit([train], seed)
+    (net,) = settings.base_learner(train).fit([train], seed)
     models: dict[str, MCNF | CrossFitMCNF] = {
         "mcnf-paper": fit_flows([(net, train, settings.paper_recipe(len(train)))], seed)[0],
-        "mcnf": cross_fit(dataset, [split], settings, seed)[0].fit(train.x, train.y),
+        "mcnf": cross_fit([split], settings, seed)[0].fit(train.x, train.y),
     }
     grid = _AROUND_TREND[:, None] + ROMANO_SLOPES[dataset] * _RIDGE_X
     records = []

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 
-from molnf.models.learners import DQR, PAPER_GNN, TUTORIAL_MLP, Learner
+from molnf.models.learners import DQR, PAPER_GNN, TUTORIAL_MLP, Examples, Learner
 from molnf.studies.datasets import Split, load, split
 from molnf.uq.recipe import RECIPES, Recipe
 
 LEVEL = 0.9
 _LARGE = 1000  # training rows above which ensembles are cut
-_FLOW_STEPS, _ENSEMBLE_STEPS, _SIDE_STEPS = 256, 32, 128  # batches an epoch; larger sets get larger batches
+_MAIN_STEPS, _ENSEMBLE_STEPS, _SIDE_STEPS = 256, 24, 128  # the most batches an epoch; larger sets get larger batches
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,16 @@ class Settings:
         """The runs of a side study."""
         return asked or (20 if self.full else 1)
 
-    def base_learner(self, dataset: str) -> Learner:
-        return self._shortened(PAPER_GNN if dataset == "solubility" else DQR)
+    def base_learner(self, train: Examples) -> Learner:
+        learner = PAPER_GNN if train.are_graphs else DQR
+        return self._shortened(learner.rescheduled(batch_size=self._batch(32, len(train), _MAIN_STEPS)))
+
+    def folds(self, train: Examples) -> int:
+        return 3 if train.are_graphs and not self.full else 5
+
+    def baseline_passes(self, train: Examples) -> int:
+        """For MCD, MCQR and MCCP."""
+        return self.count(200 if train.are_graphs and not self.full else 1000)
 
     def candidate_learner(self, rows: int, epochs: int = 100) -> Learner:
         """For the side studies, which pick their base model from 15."""
@@ -49,7 +57,7 @@ class Settings:
 
     def paper_recipe(self, rows: int) -> Recipe:
         paper = RECIPES["paper"]
-        return replace(paper, epochs=self.count(paper.epochs), batch_size=self._batch(32, rows, _FLOW_STEPS))
+        return replace(paper, epochs=self.count(paper.epochs), batch_size=self._batch(32, rows, _MAIN_STEPS))
 
     def default_recipe(self) -> Recipe:
         return replace(RECIPES["default"], max_steps=self.count(RECIPES["default"].max_steps))

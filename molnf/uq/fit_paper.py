@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from molnf.uq.flow import SHRINK, SKEW, TAIL, Conditioner, normal_log_density
+from molnf.uq.flow import FIRST_SPLINE, LOCATION, LOG_SCALE, SHRINK, Conditioner, normal_log_density
 from molnf.uq.recipe import Recipe
 from molnf.uq.sample import Sample
 
@@ -34,9 +34,11 @@ def fit_paper(
     stack = Conditioner(members, features, conditioners[0].strong, hidden, outputs)
     stack.randomise(generator)
     stack.linear.bias.data[..., SHRINK] = _NO_SHRINKING
-    stack.linear.requires_grad_(False)
-    free = torch.ones(outputs)
-    free[[SHRINK, SKEW, TAIL]] = 0  # the published flow has splines over a Gaussian, and nothing else
+    stack.linear.weight.requires_grad_(False)
+    # The published flow is conditional splines over one trainable Gaussian: the context sets nothing but the knots.
+    conditional = torch.arange(outputs) >= FIRST_SPLINE
+    gaussian = torch.isin(torch.arange(outputs), torch.tensor([LOCATION, LOG_SCALE]))
+    stack.linear.bias.register_hook(lambda gradient: gradient * gaussian)
     optimiser = torch.optim.Adam([p for p in stack.parameters() if p.requires_grad], recipe.learning_rate, fused=True)
 
     context, error, bound = (torch.cat([getattr(s, name) for s in samples]) for name in ("context", "error", "bound"))
@@ -46,7 +48,7 @@ def fit_paper(
         order = starts + torch.rand(members, count, generator=generator).argsort(1)
         for rows in order.tensor_split(math.ceil(count / recipe.batch_size), 1):
             batch = resampled[rows]
-            parameters = torch.addcmul(stack.linear.bias, stack.deep(batch.context), free)
+            parameters = torch.addcmul(stack.linear.bias, stack.deep(batch.context), conditional)
             weights = log_weights.flatten()[rows].softmax(1)
             optimiser.zero_grad()
             (-(weights * batch.likelihood(parameters.unsqueeze(-2), recipe.splines)[1]).sum()).backward()
