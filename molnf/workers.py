@@ -1,5 +1,6 @@
 """Worker processes that use one core each."""
 
+import gc
 import os
 import signal
 import threading
@@ -34,6 +35,7 @@ def process_pool(workers: int) -> Iterator[loky.ProcessPoolExecutor]:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(100_000)  # importing torch makes a million objects, and no garbage
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

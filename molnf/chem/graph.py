@@ -64,9 +64,11 @@ def graph_of(mol: Chem.Mol) -> Graph:
                 _kind_of_invariant[invariant] = _kinds.index(kind)
         return graph_of(mol)
     orders = Chem.GetAdjacencyMatrix(mol, True, 0, True)
-    orders = np.maximum(orders, orders.T).ravel()  # a dative bond is entered one way only
-    cells = orders.nonzero()[0]
-    return Graph(kinds, cells, orders[cells], mol.GetRingInfo().AtomRings())
+    cells = (orders.ravel() > 0).nonzero()[0]
+    if len(cells) < 2 * mol.GetNumBonds():  # a dative bond is entered one way only
+        orders = np.maximum(orders, orders.T)
+        cells = np.flatnonzero(orders)
+    return Graph(kinds, cells, orders.take(cells), mol.GetRingInfo().AtomRings())
 
 
 def _kind(atom: Chem.Atom) -> tuple[int, ...]:

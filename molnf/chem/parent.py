@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rdkit import Chem, rdBase
+from rdkit import Chem
 
 from molnf.chem.charges import neutralise
 from molnf.chem.counterions import INORGANIC, LISTED, SOLVENT
@@ -10,6 +10,7 @@ from molnf.chem.parse import Unsupported, flat_smiles, without_atom_maps
 from molnf.chem.tautomers import standard_tautomer
 
 MAX_HEAVY_ATOMS = 200
+_LARGEST_INORGANIC_WITH_CARBON = 4  # carbonate
 
 _smarts = Chem.MolFromSmarts
 _NOT_COMMON = "!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53"
@@ -18,6 +19,8 @@ _RADICALS = "#6&+0&!v4,#7&+0&!v3,#8&+0&!v2,#16&+0&v1"
 
 _CARBON = _smarts("[#6]")
 _CHARGED = _smarts("[!+0]")
+# One quick test for any atom that is charged or unusual, ordered so that most atoms fail its first clause.
+_NOT_PLAIN = _smarts("[!#6,!v4,!+0,!0;!#8,!v2,!+0,!0;!#7,!v3,!+0,!0;!#9&!#15&!#16&!#17&!#35&!#53,!+0,!0,#16&v1]")
 _UNUSUAL = _smarts(f"[{_NOT_COMMON},!0,{_RADICALS}]")
 _ISOTOPE = _smarts("[!0]")
 _DUMMY = _smarts("[#0]")
@@ -35,19 +38,21 @@ class Parent(NamedTuple):
 
 def parent_of(mol: Chem.Mol) -> Parent:
     """Standardise a sanitised molecule, or raise `Unsupported`. An ordinary one costs a few substructure tests."""
-    notes = []
-    unusual, several = mol.HasSubstructMatch(_UNUSUAL), len(Chem.GetMolFrags(mol)) > 1
-    is_salt = False
-    if unusual or several or mol.GetNumAtoms() <= 4:
-        with rdBase.BlockLogs():
-            mol, notes, is_salt = _main_fragment(mol)
+    notes: list[str] = []
+    plain, size, is_salt = not mol.HasSubstructMatch(_NOT_PLAIN), mol.GetNumAtoms(), False
+    if (
+        size <= _LARGEST_INORGANIC_WITH_CARBON
+        or len(Chem.GetMolFrags(mol)) > 1
+        or (not plain and mol.HasSubstructMatch(_UNUSUAL))
+    ):
+        mol, notes, is_salt = _main_fragment(mol)
+        plain, size = False, mol.GetNumAtoms()
     if not mol.HasSubstructMatch(_CARBON):
         raise Unsupported("an inorganic compound")
-    if mol.GetNumAtoms() > MAX_HEAVY_ATOMS:
-        raise Unsupported(f"too large: {mol.GetNumAtoms()} heavy atoms, and the limit is {MAX_HEAVY_ATOMS}")
-    if mol.HasSubstructMatch(_CHARGED):
-        with rdBase.BlockLogs():
-            mol, neutralised = neutralise(mol)
+    if size > MAX_HEAVY_ATOMS:
+        raise Unsupported(f"too large: {size} heavy atoms, and the limit is {MAX_HEAVY_ATOMS}")
+    if not plain and mol.HasSubstructMatch(_CHARGED):
+        mol, neutralised = neutralise(mol)
         if neutralised:
             notes.append("neutralised")
         if Chem.GetFormalCharge(mol):

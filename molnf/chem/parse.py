@@ -39,22 +39,33 @@ def parse(text: str) -> Chem.Mol:
 
     Stereo marks are kept but not perceived, which would cost a third of the time.
     """
+    with rdBase.BlockLogs():
+        return sanitise(read(text))
+
+
+def read(text: str) -> Chem.Mol:
+    """The first half of `parse`: the atoms and bonds as written."""
     if len(text) > MAX_TEXT_LENGTH:
         raise Unsupported(f"too large: the structure's text is over {MAX_TEXT_LENGTH:,} characters")
-    with rdBase.BlockLogs():
-        mol = _read(text)
-        if mol.GetNumAtoms() == 0:
-            raise Invalid("the structure has no atoms")
-        if mol.GetNumAtoms() > MAX_DRAWN_ATOMS:
-            raise Unsupported(f"too large: {mol.GetNumAtoms():,} atoms")
-        if mol.GetNumBonds() - mol.GetNumAtoms() >= MAX_RINGS:
-            raise Unsupported(f"too large: over {MAX_RINGS} rings")
-        try:
-            if mol.GetNumHeavyAtoms() < mol.GetNumAtoms():
-                return Chem.RemoveHs(mol)
-            Chem.SanitizeMol(mol)
-        except (ValueError, RuntimeError) as error:
-            raise Invalid(_impossible(mol, error)) from None
+    mol = _by_notation(text)
+    atoms = mol.GetNumAtoms()
+    if atoms == 0:
+        raise Invalid("the structure has no atoms")
+    if atoms > MAX_DRAWN_ATOMS:
+        raise Unsupported(f"too large: {atoms:,} atoms")
+    if mol.GetNumBonds() - atoms >= MAX_RINGS:
+        raise Unsupported(f"too large: over {MAX_RINGS} rings")
+    return mol
+
+
+def sanitise(mol: Chem.Mol) -> Chem.Mol:
+    """The second half of `parse`: valences, rings and aromaticity."""
+    try:
+        if mol.GetNumHeavyAtoms() < mol.GetNumAtoms():
+            return Chem.RemoveHs(mol)
+        Chem.SanitizeMol(mol)
+    except (ValueError, RuntimeError) as error:
+        raise Invalid(_impossible(mol, error)) from None
     return mol
 
 
@@ -84,7 +95,7 @@ def without_atom_maps(mol: Chem.Mol) -> Chem.Mol:
     return mol
 
 
-def _read(text: str) -> Chem.Mol:
+def _by_notation(text: str) -> Chem.Mol:
     if is_molfile(text):
         # Titles and comments may be in any script; the connection table is ASCII.
         mol = Chem.MolFromMolBlock(text.encode("ascii", "replace").decode(), sanitize=False, removeHs=False)

@@ -25,6 +25,9 @@ _ONE_WAY = [
     _smarts("[OH;$(Oc1c[c;R1]nn1),$(Oc1cc(=O)nn1)][c;R1]:[c;R1;$(cc=O)]"),  # pyrazolidinediones
     _smarts("[OH][S,P,NX2]=[NX2]"),  # sulfonamides and their like, as an InChI gives them
 ]
+# Most molecules have neither of the first two, and cost no more than those tests.
+_DONOR = _smarts("[nH,OH,SH]")
+_AMIDINE = _smarts("[NX2]=C[N;!H0]")
 _HYDROXY = _smarts("[OH][C,S,P,N]=[C,N]")
 _RING_CARBONYL = _smarts("O=c")
 _IMINE = _smarts("[#7X2]")
@@ -62,6 +65,8 @@ def standard_tautomer(mol: Chem.Mol) -> Chem.Mol:
 
 
 def _step(mol: Chem.Mol) -> Chem.Mol | None:
+    if not mol.HasSubstructMatch(_DONOR):
+        return _among_heteroatoms(mol) if mol.HasSubstructMatch(_AMIDINE) else None
     if mol.HasSubstructMatch(_HYDROXY) or mol.HasSubstructMatch(_RING_CARBONYL):
         for pattern in _ONE_WAY:
             if (path := mol.GetSubstructMatch(pattern)) and (moved := _shift(mol, *path)):

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-benchmark = lambda: None  # TEMP
+from molnf.cli.benchmark import benchmark
 from molnf.cli.calibrate import calibrate
 from molnf.cli.evaluate import evaluate
 from molnf.cli.explain import explain

@@ -5,6 +5,7 @@ from typer import Context
 from molnf.cli import options as o
 
 
+@o.also(o.reading, o.measuring)
 def calibrate(
     context: Context,
     file: o.MeasuredFile,
@@ -14,12 +15,6 @@ def calibrate(
     model: o.ModelPath = None,
     endpoint: o.Endpoint = None,
     seed: o.Seed = 0,
-    smiles_column: o.SmilesColumn = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    qualifier_column: o.Qualifiers = None,
 ) -> None:
     """Adapt a model to 30 or more of your own measurements."""
     from molnf.models.storage import ModelFile

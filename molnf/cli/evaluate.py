@@ -11,6 +11,7 @@ from molnf.cli import options as o
 _NOT_FOR_CALIBRATE = ("file", "level", "report", "as_json")
 
 
+@o.also(o.reading, o.measuring)
 def evaluate(
     context: Context,
     file: o.MeasuredFile,
@@ -21,12 +22,6 @@ def evaluate(
     endpoint: o.Endpoint = None,
     report: o.Report = None,
     as_json: o.Json = False,
-    smiles_column: o.SmilesColumn = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    qualifier_column: o.Qualifiers = None,
 ) -> None:
     """Measure accuracy, and whether the intervals hold, on measured values."""
     from molnf.models.storage import ModelFile

@@ -1,6 +1,9 @@
 """Options that several commands share, and the reading that they control."""
 
 import sys
+from collections.abc import Callable
+from functools import update_wrapper
+from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,14 +28,39 @@ Device = Annotated[str, Option(metavar="cpu|cuda", help="Where the network runs.
 
 UNITS = "logS, M, mM, uM, mg/mL, ug/mL, or log- before one of the last five"
 TargetUnit = Annotated[str | None, Option(metavar="U", help=f"The unit of a solubility --target: {UNITS}.")]
-SmilesColumn = Annotated[str | None, Option(metavar="COL", help="The column of structures, if it cannot be told.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of a text file that is not UTF-8, such as cp1252.")]
-Separator = Annotated[str | None, Option(metavar="SEP", help="Between cells, if it cannot be told.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="Of a workbook, if several hold structures.")]
-Decimal = Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, if it cannot be told.")]
-Qualifiers = Annotated[str | None, Option(metavar="COL", help="The column of < and >, if it cannot be told; or none.")]
 
-_TABLE_OPTIONS = ("smiles_column", "encoding", "separator", "sheet")
+
+def reading(
+    smiles_column: Annotated[str | None, Option(metavar="COL", help="The structures, if they cannot be told.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")] = None,
+    separator: Annotated[str | None, Option(metavar="SEP", help="Between cells, if it cannot be told.")] = None,
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Of a workbook. Default: the first with structures.")
+    ] = None,
+) -> None:
+    """The options of a command that reads a table."""
+
+
+def measuring(
+    decimal: Annotated[str | None, Option(metavar="point|comma", help="The decimal mark, if unclear.")] = None,
+    qualifier_column: Annotated[str | None, Option(metavar="COL|none", help="Holds < and >, if unclear.")] = None,
+) -> None:
+    """The options of a command that reads measured values."""
+
+
+def also(*groups: Callable[..., None]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these groups of options too. It finds their values in its context."""
+    added = {name: option for group in groups for name, option in signature(group).parameters.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        def wrapper(**values: Any) -> None:
+            command(**{name: value for name, value in values.items() if name not in added})
+
+        options = [*signature(command).parameters.values(), *added.values()]
+        update_wrapper(wrapper, command).__dict__["__signature__"] = Signature(options)
+        return wrapper
+
+    return decorate
 
 
 def say(*lines: str) -> None:
@@ -41,7 +69,7 @@ def say(*lines: str) -> None:
 
 
 def table_options(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in _TABLE_OPTIONS}
+    return {name: options[name] for name in signature(reading).parameters}
 
 
 def read_dataset(options: dict[str, Any], *, card: "Card | None" = None, policy: "Policy" = "parent") -> "Dataset":

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import Counter
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from molnf.tables.table import Table
 
 
+@o.also(o.reading)
 def predict(
     context: Context,
     inputs: Annotated[list[str], Argument(metavar="FILE | --smiles S...", help="A file; - is standard input.")],
@@ -45,10 +47,6 @@ def predict(
         str | None, Option(metavar="ADDRESS", help="Score files or globs on Dask, into the folder -o; or local.")
     ] = None,
     part_rows: Annotated[int, Option(min=1, metavar="N", help="Rows in each Parquet part, on Dask.")] = 10_000,
-    smiles_column: o.SmilesColumn = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    sheet: o.Sheet = None,
 ) -> None:
     """Score structures, each with an interval."""
     from molnf.models.storage import ModelFile
@@ -58,7 +56,7 @@ def predict(
 
     file, reading, measured = ModelFile.read(model), o.table_options(context.params), None
     if reference is not None:
-        with open_table(reference, smiles_column=reference_smiles_column, encoding=encoding) as table:
+        with open_table(reference, smiles_column=reference_smiles_column, encoding=reading["encoding"]) as table:
             measured = Reference.of(table, reference_target, file.card.structures, neighbours)
     request = Request.of(
         file.card,
@@ -121,6 +119,7 @@ def _score_table(
     from molnf.progress import progress_bar
     from molnf.scoring.chunk import as_cells, statuses
     from molnf.scoring.stream import score_stream
+    from molnf.tables.source import format_suffix
     from molnf.tables.write import open_writer
 
     page = None
@@ -128,6 +127,8 @@ def _score_table(
         from molnf.report.page import PredictionReport
 
         page = PredictionReport(file, request, table)
+    if output is not None and format_suffix(output) == ".sdf" and table.structure_column is not None:
+        request = replace(request, drawings=True)
     on_screen = output is None and sys.stdout.isatty()
     counts: Counter[str] = Counter()
     with (
@@ -136,6 +137,8 @@ def _score_table(
         closing(score_stream(file, request, table.records, attrgetter("structure"), workers)) as chunks,
     ):
         for records, scores in chunks:
+            if request.drawings:
+                records = [record._replace(molblock=block) for record, block in zip(records, scores.pop(), strict=True)]
             writer.write(records, as_cells(scores))
             counts.update(statuses(request, scores))
             advance(len(records))

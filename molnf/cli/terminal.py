@@ -25,7 +25,9 @@ def terminal_writer(table: Table, added: Sequence[Column]) -> Iterator[Writer]:
 
     def write(records: Sequence[Record], values: Sequence[Sequence[str]]) -> None:
         columns = [(Column(table.columns[i], False), [record.cells[i] for record in records]) for i in shown]
-        columns += [pair for pair in zip(added, values, strict=True) if set(pair[1]) not in ({""}, {"ok"})]
+        columns += [
+            (c, list(cells)) for c, cells in zip(added, values, strict=True) if set(cells) not in ({""}, {"ok"})
+        ]
         view = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
         for column, _ in columns:
             title = Text(_printable(column.name))

@@ -9,6 +9,7 @@ from molnf.cli import options as o
 from molnf.errors import InputError
 
 
+@o.also(o.reading, o.measuring)
 def train(
     context: Context,
     file: o.MeasuredFile,
@@ -22,12 +23,6 @@ def train(
     seed: o.Seed = 0,
     workers: o.Workers = None,
     device: o.Device = "cpu",
-    smiles_column: o.SmilesColumn = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    qualifier_column: o.Qualifiers = None,
 ) -> None:
     """Fit a model to any numeric property."""
     o.check_output(output, file)

@@ -42,7 +42,7 @@ def calibrate(model: Model, data: Dataset, endpoint: str | None = None, *, seed:
 
     with one_thread():
         outputs, masses = model.ensemble(data.graphs), data.graphs.molar_masses()
-        novelty = model.novelty[index](data.graphs)
+        novelty = model.novelty_of(endpoint)(data.graphs)
         network_endpoint = index if model.assay is None else model.assay.config["endpoint"]
         fits, kept, unseen = fit_assay(outputs, masses, network_endpoint, data.values, data.bounds, data.weights, fold)
         draws = fits.draws(outputs, masses, novelty, unseen)
@@ -58,7 +58,7 @@ def calibrate(model: Model, data: Dataset, endpoint: str | None = None, *, seed:
     source = f"Adapted from {endpoint}. {data.summary()[0]}"
     card = replace(model.card, endpoints={endpoint: adapted}, data=[source, *model.card.data], limits=limits)
     trained_on = np.concatenate([model.trained_on.numpy(), data.key_hashes])
-    return Model(card, model.ensemble, [head], [model.novelty[index]], trained_on, fits.keeping(kept))
+    return Model(card, model.ensemble, [head], [model.novelty_of(endpoint)], trained_on, fits.keeping(kept))
 
 
 def _fit_head(draws: Draws, data: Dataset, rows: Ints, seed: int) -> Head:

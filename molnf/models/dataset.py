@@ -133,6 +133,8 @@ def _unit(option: str | None, measured: Values, card: Card | None) -> tuple[Unit
     if measured.unit is None:
         return unit or LOG_S, unit is None
     in_cells = unit_named(measured.unit)
+    if unit is None and measured.without_unit:
+        raise InputError(f"Some values are in {measured.unit}, and others have no unit. Give theirs with --unit.")
     if unit not in (None, in_cells):
         raise InputError(f"The file gives the unit as {measured.unit!r}, but --unit is {option}. Correct one of them.")
     return in_cells, False

@@ -7,9 +7,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GraphConv, global_add_pool
 
 from molnf.chem.graph import ATOM_FEATURES, Graphs
+from molnf.models.runtime import compiler_deferred
+
+with compiler_deferred():
+    from torch_geometric.nn import GraphConv, global_add_pool
 
 _TYPICAL_ATOMS = 20
 

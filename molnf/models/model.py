@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 import torch
@@ -66,7 +67,7 @@ class Model(nn.Module):
         """The distribution and domain of each graph. With `rows`, the distribution is spread over `count` rows."""
         index = self.index_of(endpoint)
         with torch.inference_mode(), one_thread():
-            novelty = self.novelty[index](graphs)
+            novelty = self.novelty_of(endpoint)(graphs)
             outputs = self.ensemble(graphs)
             if self.assay is None:
                 draws = outputs.draws(index, novelty)
@@ -74,7 +75,7 @@ class Model(nn.Module):
                 draws = self.assay.draws(outputs, graphs.molar_masses(), novelty)
             if rows is not None and len(rows) < count:
                 draws = Draws(*(_spread(part, rows, count) for part in vars(draws).values()))
-            return self.heads[index](draws), self.novelty[index].domains(novelty)
+            return self.heads[index](draws), self.novelty_of(endpoint).domains(novelty)
 
     def centres(self, outputs: Outputs, molar_masses: Floats, endpoint: str | None) -> Tensor:
         """The mean of the draws, through which gradients can flow."""
@@ -84,6 +85,9 @@ class Model(nn.Module):
 
     def index_of(self, endpoint: str | None) -> int:
         return list(self.card.endpoints).index(self.card.endpoint(endpoint))
+
+    def novelty_of(self, endpoint: str | None) -> Novelty:
+        return cast(Novelty, self.novelty[self.index_of(endpoint)])
 
     def has_seen(self, key_hashes: Ints) -> np.ndarray:
         return np.isin(key_hashes, self.trained_on.numpy())

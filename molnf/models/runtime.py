@@ -1,11 +1,17 @@
-"""Where torch computes."""
+"""How torch is run: its device, its threads and its start-up."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 import torch
 
 from molnf.errors import InputError
+
+_COMPILER = "torch._dynamo"
 
 
 def check_device(device: str) -> None:
@@ -24,3 +30,29 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def compiler_deferred() -> Iterator[None]:
+    """PyG imports torch's compiler without using it, which takes a third of our start-up.
+
+    While this is open, that import gets a stand-in. The first use of the compiler, now or later, loads the real one.
+    """
+    stand_in = _DeferredCompiler(_COMPILER)
+    sys.modules.setdefault(_COMPILER, stand_in)
+    try:
+        yield
+    finally:
+        stand_in.withdraw()
+
+
+class _DeferredCompiler(ModuleType):
+    def withdraw(self) -> None:
+        if sys.modules.get(_COMPILER) is self:
+            del sys.modules[_COMPILER]
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__file__":  # `inspect` asks every module for this
+            raise AttributeError(name)
+        self.withdraw()
+        return getattr(import_module(_COMPILER), name)

@@ -38,10 +38,10 @@ def row_scores(
     }
     for level in levels:
         lower, upper = (end.double().numpy() for end in distribution.interval(level))
-        cut = (_cut_off(end, values, bounds) for end in (lower, upper))
+        cut_lower, cut_upper = (_cut_off(end, values, bounds) for end in (lower, upper))
         scores[f"coverage_{percent(level)}"] = coverage(pit, bounds, level)
         scores[f"width_{percent(level)}"] = upper - lower
-        scores[f"interval_score_{percent(level)}"] = metrics.interval_score(values, *cut, level)
+        scores[f"interval_score_{percent(level)}"] = metrics.interval_score(values, cut_lower, cut_upper, level)
     return scores
 
 

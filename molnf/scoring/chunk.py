@@ -7,6 +7,7 @@ import numpy as np
 
 from molnf.models.storage import ModelFile
 from molnf.scoring.request import Request
+from molnf.tables.sdf import draw
 
 # One entry for each of a request's columns: an array of numbers, NaN where there is none, or a list of text.
 Scores = list[Any]
@@ -27,13 +28,16 @@ def score_chunk(file: ModelFile, request: Request, structures: Sequence[str]) ->
     if request.reference is not None:
         mols = {row: parent.mol for row, parent in prepared.parents.items()}
         scores += request.reference.nearest(mols, len(structures))
+    if request.drawings:
+        scores.append([draw(structure) for structure in structures])
     return scores
 
 
 def crashed_row(request: Request) -> Scores:
     """The result for a row that killed the process scoring it."""
     verdict = {"molnf_status": "unsupported", "molnf_note": "this structure crashed the process that was scoring it"}
-    return [np.full(1, np.nan) if column.numeric else [verdict.get(column.name, "")] for column in request.columns]
+    scores = [np.full(1, np.nan) if column.numeric else [verdict.get(column.name, "")] for column in request.columns]
+    return scores + [[draw("")]] * request.drawings
 
 
 def statuses(request: Request, scores: Scores) -> list[str]:

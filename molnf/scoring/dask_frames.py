@@ -27,7 +27,8 @@ def predict_dask(
 ) -> dd.DataFrame:
     """`molnf.predict` for a Dask DataFrame, lazily. `options` are `above`, `unit`, `endpoint` and `device`."""
     file = model_file(model)
-    request = Request.of(file.card, level=level, **{"endpoint": getattr(model, "endpoint", None)} | options)
+    options.setdefault("endpoint", getattr(model, "endpoint", None))
+    request = Request.of(file.card, level=level, **options)
     column = structure_column(frame.head(200) if smiles_column is None else frame._meta, smiles_column)
     meta = _score_partition(frame._meta, file, request, column)
     # Delayed, the model is one task that each worker fetches once.

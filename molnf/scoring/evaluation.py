@@ -107,7 +107,7 @@ def _group(rows: Ints, scores: dict[str, Floats], data: Dataset, levels: Sequenc
     table = np.column_stack(list(columns.values()))
     ranks = rankdata([width[exact], np.abs(error[exact])], axis=1)
 
-    def figures(weights: Floats) -> list[float]:
+    def figures(weights: np.ndarray) -> list[float]:
         means = dict(zip(columns, weights @ table / weights.sum(), strict=True))
         return [*(means | {"rmse": means["rmse"] ** 0.5}).values(), _correlation(ranks, weights[exact])]
 

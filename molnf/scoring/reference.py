@@ -1,7 +1,7 @@
 """The user's own measured compounds, as neighbours of those being scored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from rdkit import Chem, DataStructs
@@ -59,7 +59,7 @@ class Reference:
         parts = (("name", False), ("smiles", False), ("similarity", True), (self.target, False))
         return [Column(f"ref{rank}_{name}", numeric) for rank in range(1, self.count + 1) for name, numeric in parts]
 
-    def nearest(self, mols: dict[int, Chem.Mol], rows: int) -> list[Sequence]:
+    def nearest(self, mols: dict[int, Chem.Mol], rows: int) -> list[Any]:
         """The cells of `columns`, by Tanimoto similarity of Morgan fingerprints. Rows with no molecule are empty."""
         picks, similarities = np.full((self.count, rows), -1), np.full((self.count, rows), np.nan)
         for row, mol in mols.items():
@@ -67,7 +67,7 @@ class Reference:
             close = np.flatnonzero(similarity >= np.partition(similarity, -self.count)[-self.count])
             picks[:, row] = close[np.argsort(-similarity[close], kind="stable")[: self.count]]
             similarities[:, row] = similarity[picks[:, row]]
-        cells: list[Sequence] = []
+        cells: list[Any] = []
         for chosen, similarity in zip(picks, similarities, strict=True):
             names, smiles, values = (
                 [texts[pick] if pick >= 0 else "" for pick in chosen]

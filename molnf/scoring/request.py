@@ -35,6 +35,7 @@ class Request:
     thresholds: tuple[Threshold, ...] = ()
     reference: Reference | None = None
     device: str = "cpu"
+    drawings: bool = False  # lay out molblocks too, after the columns: too slow to leave to the one process that writes
 
     @classmethod
     def of(
