@@ -88,14 +88,17 @@ def held_out(splits: Sequence[Split], methods: Sequence[str], settings: Settings
 
 def cross_fit(splits: Sequence[Split], settings: Settings, seed: int) -> list[CrossFitMCNF]:
     """For each split, trained fold networks under a head that is not yet fitted."""
-    folds = settings.folds(splits[0].train)
-    fold = torch.arange(len(splits[0].train)) % folds  # the rows are already shuffled
+    folds, fold = settings.folds(splits[0].train), folds_of(splits[0].train, settings)
     nets = settings.base_learner(splits[0].train).fit([s.train[fold != k] for s in splits for k in range(folds)], seed)
-    options: dict[str, Any] = {"embed": _as_table, "output": MEDIAN, "extras": quantile_gaps}
+    options: dict[str, Any] = {"embed": as_table, "output": MEDIAN, "extras": quantile_gaps}
     return [
         CrossFitMCNF(nets[folds * i : folds * (i + 1)], fold, settings.default_recipe(), seed=seed + i, **options)
         for i in range(len(splits))
     ]
+
+
+def folds_of(train: Examples, settings: Settings) -> torch.Tensor:
+    return torch.arange(len(train)) % settings.folds(train)  # a split's rows are already shuffled
 
 
 def ensemble(splits: Sequence[Split], methods: Sequence[str], settings: Settings, seed: int) -> Iterator[Result]:
@@ -119,7 +122,7 @@ def fit_ensembles(
 
 def unit_range(split: Split) -> Split:
     """Inputs scaled so that the training rows span 0 to 1, as the tutorial has them."""
-    train, test = _as_table(split.train.x), _as_table(split.test.x)
+    train, test = as_table(split.train.x), as_table(split.test.x)
     low, high = train.aminmax(dim=0)
     train, test = ((x - low) / torch.where(high > low, high - low, 1.0) for x in (train, test))
     return Split(Examples(train, split.train.y), Examples(test, split.test.y), split.scale)
@@ -142,5 +145,6 @@ def _layer(examples: Examples) -> str | None:
     return "readout" if examples.are_graphs else None
 
 
-def _as_table(x: Any) -> torch.Tensor:
+def as_table(x: Any) -> torch.Tensor:
+    """Inputs for a method that cannot read graphs."""
     return atom_counts(x) if isinstance(x, Graphs) else x

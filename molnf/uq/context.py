@@ -37,15 +37,12 @@ class Context(nn.Module):
         strong = self._strong(draws)
         self.centre, self.spread = strong.mean(0), _spread(strong)
         embedding = draws.embedding.double()
-        projection = torch.diag(1 / _spread(embedding))
-        if whiten and embedding.shape[1]:
-            scaled = (embedding - embedding.mean(0)) @ projection
-            variances, axes = torch.linalg.eigh(scaled.T @ scaled / len(scaled))
-            kept = variances.argsort(descending=True)[: self.projection.shape[1]]
-            # With few rows the weak components stay small, or the networks would overfit them.
-            damped = variances[kept] + _RIDGE * len(variances) / len(scaled)
-            size = (variances[kept] / damped).mean().clamp_min(1e-6)
-            projection = projection @ axes[:, kept] / (damped * size).sqrt()
+        centred = embedding - embedding.mean(0)
+        if whiten:
+            projection = _principal_axes(centred, _spread(embedding), self.projection.shape[1])
+        else:
+            # Left as it is unless it is large. Scaling up the rarely active units lets a flow memorise its rows.
+            projection = torch.eye(centred.shape[1]) / centred.square().mean().sqrt().clamp_min(1)
         self.embedding_mean, self.projection = embedding.mean(0).float(), projection.float().contiguous()
 
     def forward(self, draws: Draws) -> Tensor:
@@ -78,6 +75,17 @@ class Context(nn.Module):
         variance = (values - mean).square().mean(1, keepdim=True)
         extras = [] if draws.extras is None else [draws.extras.double()]
         return torch.cat([mean, (variance + _VARIANCE_FLOOR).log(), *extras], 1)
+
+
+def _principal_axes(centred: Tensor, spread: Tensor, count: int) -> Tensor:
+    """A projection on the leading components of the standardised columns, with a mean variance of 1."""
+    scaled = centred / spread
+    variances, axes = torch.linalg.eigh(scaled.T @ scaled / len(scaled))
+    kept = variances.argsort(descending=True)[:count]
+    # With few rows the weak components stay small, or the networks would overfit them.
+    damped = variances[kept] + _RIDGE * len(variances) / len(scaled)
+    size = (variances[kept] / damped).mean().clamp_min(1e-6)
+    return axes[:, kept] / spread[:, None] / (damped * size).sqrt()
 
 
 def _spread(columns: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from molnf.uq.fit_folds import EarlyStop, Folds, beats_chance
-from molnf.uq.flow import LOCATION, LOG_SCALE, SHRINK, SKEW, TAIL, Conditioner
+from molnf.uq.flow import FIRST_SPLINE, LOCATION, LOG_SCALE, SHRINK, SKEW, TAIL, Conditioner, off_centre
 from molnf.uq.recipe import Recipe
 from molnf.uq.sample import Sample
 
@@ -31,6 +31,7 @@ _STAGES = (
 _BIAS_PRIOR = {LOCATION: 100.0, LOG_SCALE: 2.0, SHRINK: 1.0, SKEW: 0.6, TAIL: 0.3}
 _KNOT_PRIOR = 0.3
 _SLOPE_PRIOR = {LOCATION: 0.5, LOG_SCALE: 0.15, SKEW: 0.2}
+_CENTRING = 30.0
 _LINEAR_STEPS = 60
 
 
@@ -82,6 +83,9 @@ class _Trainer:
         likelihood = batch.likelihood(parameters.unsqueeze(-2), self.recipe.splines)[1].mean(1)
         standardised = torch.cat([model.linear.bias / self.bias_prior, model.linear.weight / self.slope_prior], 1)
         penalty = 0.5 * standardised.square().sum((1, 2)) / self.folds.training_sizes[:, 0]
+        if not self.recipe.shift:  # with the median off the location, a change of width would move it
+            knots = model.linear.bias[:, 0, FIRST_SPLINE:].unflatten(1, (self.recipe.splines, -1))
+            penalty = penalty + _CENTRING * off_centre(knots).square().sum(1)
         self.optimiser.zero_grad()
         (penalty - likelihood).sum().backward()
         # One wild outlier in a batch would otherwise stall Adam for hundreds of steps.

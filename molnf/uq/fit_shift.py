@@ -7,11 +7,14 @@ import copy
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from molnf.uq.fit_folds import EarlyStop, Folds, beats_chance
 from molnf.uq.flow import Conditioner
 from molnf.uq.recipe import Recipe
 from molnf.uq.sample import Sample
+
+_LOGISTIC_RATE = 1.35  # the logistic distribution nearest to the one that Huber's loss implies
 
 
 def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> bool:
@@ -38,7 +41,9 @@ def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe
 
 
 def _loss(sample: Sample, shift: Tensor) -> Tensor:
-    """Huber's loss. A censored row counts only where the prediction is on the wrong side of its bound."""
+    """Huber's loss, and for a censored row the log-probability of its side under the matching distribution."""
     miss = sample.error - shift
-    miss = miss * (miss * sample.bound >= 0)
-    return torch.nn.functional.huber_loss(miss, torch.zeros_like(miss), reduction="none")
+    exact = F.huber_loss(miss, torch.zeros_like(miss), reduction="none")
+    if not sample.bound.any():
+        return exact
+    return torch.where(sample.bound == 0, exact, F.softplus(_LOGISTIC_RATE * sample.bound * miss))

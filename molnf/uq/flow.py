@@ -48,6 +48,13 @@ def spline_through(x: Tensor, y: Tensor) -> Tensor:
     return torch.cat([x.diff().log(), y.diff().log(), slopes.expm1().log() - _UNIT_SLOPE])
 
 
+def off_centre(knots: Tensor) -> Tensor:
+    """Zero for a spline that maps 0 to 0: its left bins then have the same share of the width as of the height."""
+    bins = (knots.shape[-1] + 1) // 3
+    shares = knots[..., : 2 * bins].unflatten(-1, (2, bins)).softmax(-1)[..., : bins // 2].sum(-1)
+    return shares[..., 0] - shares[..., 1]
+
+
 class Flow:
     """The flows of some rows. Errors are (..., components), and `parameters` (..., components or 1, count)."""
 
