@@ -19,12 +19,13 @@ class _Stage:
     linear: tuple[int, ...]
     deep: slice | None = None
     shifts: bool = False
+    share_of_steps: float = 1.0
 
 
 _STAGES = (
     _Stage(linear=(LOG_SCALE,)),
     _Stage(linear=(LOG_SCALE, LOCATION, SKEW), shifts=True),
-    _Stage(linear=(LOG_SCALE,), deep=slice(LOG_SCALE, LOG_SCALE + 1)),
+    _Stage(linear=(LOG_SCALE,), deep=slice(LOG_SCALE, LOG_SCALE + 1), share_of_steps=0.25),
     _Stage(linear=(LOG_SCALE,), deep=slice(None), shifts=True),
 )
 # Standard deviations of the normal priors on the linear path, which carry the fit when rows are few.
@@ -48,7 +49,8 @@ def fit_flow(conditioner: Conditioner, sample: Sample, folds: Folds, recipe: Rec
             continue
         trainer = _Trainer(copy.deepcopy(conditioner), stage, sample, folds, recipe)
         if stage.deep:
-            stop = EarlyStop(recipe.max_steps, interval=max(10, len(sample.error) // 200), patience=3)
+            steps = max(1, round(stage.share_of_steps * recipe.max_steps))
+            stop = EarlyStop(steps, interval=max(10, len(sample.error) // 200), patience=3)
             candidate = stop.run(trainer.model, trainer.step, score)
         else:
             candidate = trainer.anneal()

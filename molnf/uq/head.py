@@ -114,7 +114,7 @@ class Head(nn.Module):
             generator = torch.Generator().manual_seed(seed)
             folds = Folds(assign_folds(torch.from_numpy(ids), head.config["members"], generator), generator)
             views = [head._sample(rival, y, bound) for rival in rivals] or [sample]
-            head._cross_fit(sample, views, folds, recipe)
+            head._cross_fit(sample, views, folds, recipe.for_rows(len(y)))
         return head
 
     def _cross_fit(self, sample: Sample, views: list[Sample], folds: Folds, recipe: Recipe) -> None:

@@ -1,6 +1,6 @@
 """The settings of an MCNF head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Recipe:
             1 keeps only their mean, which is the paper's NF baseline.
         embedding_size: Principal components of h(x) kept in the context. None keeps h(x) whole.
         shift: Whether the context may move the location and shape. If false, it sets the width alone.
-        folds, max_steps, shift: Used with `cross_fit`. `max_steps` limits each stage of the fit.
+        folds, max_steps: Used with `cross_fit`. `max_steps` limits the flow's longest stage; others scale with it.
         epochs, tau: Used without `cross_fit`. A small `tau` discounts rows far from their draws.
     """
 
@@ -40,6 +40,11 @@ class Recipe:
                 raise ValueError(f"A recipe needs {name} of at least 2, not {getattr(self, name)}.")
         if not self.tau > 0:
             raise ValueError(f"tau must be positive, not {self.tau}.")
+
+    def for_rows(self, rows: int) -> "Recipe":
+        """Large fits run into `max_steps` before they overfit, so they take steps up to twice as large."""
+        growth = min(2.0, max(1.0, rows / 10_000))
+        return replace(self, batch_size=round(self.batch_size * growth), learning_rate=self.learning_rate * growth)
 
 
 RECIPES = {
