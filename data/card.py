@@ -4,9 +4,11 @@ from collections import Counter
 
 import numpy as np
 
+from data.heads import HeldOut
 from data.measurements import TrainingTable
 from molnf.chem.graph import Graphs
 from molnf.models.card import Card, Endpoint
+from molnf.uq.head import Head
 
 _MEANINGS = {
     "water": "In pure, unbuffered water near 25 °C, as handbooks report it",
@@ -30,11 +32,14 @@ _LIMITS = [
 _FEWEST_COMPOUNDS_OF_AN_ELEMENT = 5
 
 
-def make_card(table: TrainingTable, graphs: Graphs, scores: dict[str, dict[str, dict[str, float]]]) -> Card:
+def make_card(table: TrainingTable, graphs: Graphs, heads: dict[str, Head], errors: dict[str, HeldOut]) -> Card:
     compounds_with = Counter(
         np.unique(np.column_stack([graphs.owners, graphs.field("element")]), axis=0)[:, 1].tolist()
     )
-    counts = {name: len(table.measured(name)) for name in scores}
+    endpoints = {
+        name: Endpoint(_MEANINGS[name], len(table.measured(name)), head.config["rows"], errors[name].scores(head))
+        for name, head in heads.items()
+    }
     return Card(
         target="aqueous solubility",
         unit="logS",
@@ -43,7 +48,7 @@ def make_card(table: TrainingTable, graphs: Graphs, scores: dict[str, dict[str, 
             element for element, count in compounds_with.items() if count >= _FEWEST_COMPOUNDS_OF_AN_ELEMENT
         ),
         recipe="default",
-        endpoints={name: Endpoint(_MEANINGS[name], counts[name], counts[name], scores[name]) for name in scores},
+        endpoints=endpoints,
         data=_DATA,
         limits=_LIMITS,
     )

@@ -1,6 +1,6 @@
 """The solubility model: teachers on five folds, heads on their held-out errors, and one student network."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from data import student, teachers
 from data.card import make_card
+from data.heads import HeldOut, fit_head
 from data.measurements import ENDPOINTS, TrainingTable, training_table
 from data.pool import Described, pool
 from data.steps import on_all_cores, step
@@ -21,12 +22,7 @@ from molnf.models.fit import held_out_novelty
 from molnf.models.gnn import Gnn
 from molnf.models.model import Model
 from molnf.models.novelty import Novelty
-from molnf.models.scores import card_scores
-from molnf.uq.draws import Draws
-from molnf.uq.head import Head
-from molnf.uq.recipe import RECIPES
 
-_RECIPE = replace(RECIPES["default"], shift=False)
 _MEASURED_REPEATS = 3
 
 
@@ -47,12 +43,19 @@ class Build:
         sources = {"intrinsic": ["water", "intrinsic"]}.get(endpoint, [endpoint])
         return np.flatnonzero(self.table.compounds[sources].notna().any(axis=1))
 
-    def held_out_draws(self, endpoint: str) -> Draws:
+    def held_out_errors(self, endpoint: str) -> HeldOut:
         rows, novelty = self.table.measured(endpoint), np.zeros(len(self.folds))
         for fold in range(teachers.FOLDS):
             own = np.flatnonzero(self.folds == fold)
             novelty[own] = held_out_novelty(self.described.graphs, self.familiar(endpoint), own)
-        return self.held_out.draws(ENDPOINTS.index(endpoint), novelty)[rows]
+        index, labels, compounds = ENDPOINTS.index(endpoint), self.table.labels, self.table.compounds
+        columns = (
+            labels.values[:, index],
+            labels.bounds[:, index],
+            compounds.cluster.to_numpy(),
+            compounds[endpoint].to_numpy(),
+        )
+        return HeldOut(self.held_out.draws(index, novelty), *columns)[rows]
 
 
 def teach(name: str, withheld: tuple[str, ...]) -> Build:
@@ -80,25 +83,14 @@ def teach(name: str, withheld: tuple[str, ...]) -> Build:
 def build_model(name: str, withheld: tuple[str, ...]) -> Model:
     build = teach(name, withheld)
     network = step(f"{name}/student", _distil, build)
-    compounds, labels = build.table.compounds, build.table.labels
-    heads, novelties, scores = [], [], {}
-    for index, endpoint in enumerate(ENDPOINTS):
-        rows, draws = build.table.measured(endpoint), build.held_out_draws(endpoint)
-        values, bounds = labels.values[rows, index], labels.bounds[rows, index]
-        heads.append(Head.fit(draws, values, _RECIPE, bound=bounds, groups=compounds.cluster.to_numpy()[rows]))
-        novelties.append(Novelty.of(build.described.graphs[build.familiar(endpoint)]))
-        novelties[-1].set_limits(draws.extras[:, 1].double().numpy())
-        sources = compounds[endpoint].to_numpy()[rows]
-        subsets = {"held-out clusters and sources": np.arange(len(rows))} | {
-            f"held-out {source}": np.flatnonzero(sources == source)
-            for source in teachers.WHOLE_SOURCES
-            if np.sum(sources == source) >= 300
-        }
-        scores[endpoint] = {
-            title: card_scores(heads[-1](draws[own]), values[own], bounds[own]) for title, own in subsets.items()
-        }
-    card = make_card(build.table, build.described.graphs, scores)
-    return Model(card, Ensemble([network]), heads, novelties, hash_keys(compounds.key))
+    errors = {endpoint: build.held_out_errors(endpoint) for endpoint in ENDPOINTS}
+    heads = [fit_head(endpoint, errors) for endpoint in ENDPOINTS]
+    novelties = [Novelty.of(build.described.graphs[build.familiar(endpoint)]) for endpoint in ENDPOINTS]
+    for novelty, held_out in zip(novelties, errors.values(), strict=True):
+        novelty.set_limits(held_out.draws.extras[:, 1].double().numpy())
+    card = make_card(build.table, build.described.graphs, dict(zip(ENDPOINTS, heads, strict=True)), errors)
+    ensemble = student.as_ensemble(network, build.described.graphs, build.held_out.deviations)
+    return Model(card, ensemble, heads, novelties, hash_keys(build.table.compounds.key))
 
 
 def _shares(candidates: NDArray, table: TrainingTable) -> NDArray:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from molnf.chem.graph import Graphs, Ints
+from molnf.models.ensemble import Ensemble
 from molnf.models.gnn import Gnn
 from molnf.models.training import Schedule, train
 
@@ -23,6 +24,14 @@ def mean_network(networks: Sequence[Gnn]) -> Gnn:
     states = [network.state_dict() for network in networks]
     mean.load_state_dict({name: torch.stack([state[name] for state in states]).mean(0) for name in states[0]})
     return mean
+
+
+def as_ensemble(student: Gnn, graphs: Graphs, teachers_deviations: Tensor) -> Ensemble:
+    """Scale the student's dropout masks, so that its draws spread as the teachers' did when the heads were fitted."""
+    ensemble = Ensemble([student])
+    ratio = (teachers_deviations.std(2) / ensemble(graphs).deviations.std(2)).median()
+    ensemble.masks = 1 + ratio * (ensemble.masks - 1)
+    return ensemble
 
 
 def distil(

@@ -5,6 +5,7 @@ was dosed, which is fixed in mol/L or in g/L.
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,11 +20,14 @@ from molnf.models.training import Schedule, train
 from molnf.uq.draws import Draws
 
 # Prior standard deviations, in units of the target's spread.
-_SLOPE_PRIOR, _OTHER_PRIOR = 0.6, 0.25
-_EMBEDDING_PRIORS = (0.1, 0.3, 0.8)
+_SLOPE_PRIOR, _OTHER_PRIOR = 0.25, 0.1
+_EMBEDDING_PRIORS = (0.05, 0.2, 0.6)
 _NOISE = 0.5
 _NO_CEILING = 30.0
 _SOFTNESS = 0.5
+_FAR_BELOW = 2.0
+_DEVIATION_SHARE = 0.3  # the networks' dropout spread says little about another assay
+_ROWS_FOR_A_RICH_CONTEXT = 400  # with fewer, more features only make the intervals noisy
 _FOLDS_SCHEDULE = Schedule(epochs=150, batch_size=10**9, learning_rate=0.04, betas=(0.8, 0.99), anneal=True)
 
 
@@ -34,9 +38,9 @@ class Assay(nn.Module):
     scale: Tensor
     target: Tensor
 
-    def __init__(self, features: int, members: int, endpoint: int) -> None:
+    def __init__(self, features: int, members: int, endpoint: int, rich: bool) -> None:
         super().__init__()
-        self.config = {"features": features, "members": members, "endpoint": endpoint}
+        self.config: dict[str, Any] = {"features": features, "members": members, "endpoint": endpoint, "rich": rich}
         self.register_buffer("middle", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
         self.register_buffer("target", torch.tensor([0.0, 1.0]))  # its middle and spread
@@ -48,24 +52,25 @@ class Assay(nn.Module):
         return self.target[0] + self.target[1] * centres.mean(1)
 
     def each(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each member's standardised centre, and how free of the ceiling it is, from 0 to 1."""
+        """Each member's standardised centre, and its distance below the ceiling."""
         standard = (features - self.middle) / self.scale
         ceiling = self.ceiling - self.by_mass * (features[:, 1:2] - self.middle[1]) / self.target[1]
-        headroom = (ceiling - standard @ self.weights - self.offset) / _SOFTNESS
-        return ceiling - _SOFTNESS * F.softplus(headroom), headroom.sigmoid()
+        headroom = F.softplus(ceiling - standard @ self.weights - self.offset, beta=1 / _SOFTNESS)
+        return ceiling - headroom, headroom.clamp_max(_FAR_BELOW)
 
     def draws(self, outputs: Outputs, molar_masses: Floats, novelty: Floats, members: Tensor | None = None) -> Draws:
         """`members` is a mask of shape (rows, members) that says which fits speak for each row. The default is all."""
-        features = features_of(outputs, molar_masses, self.config["endpoint"])
-        centres, freedom = self.each(features)
-        share = torch.ones_like(centres) if members is None else members.float()
-        centre, freedom = (
-            (each * share).sum(1, keepdim=True) / share.sum(1, keepdim=True) for each in (centres, freedom)
-        )
-        base = outputs.draws(self.config["endpoint"], novelty)
+        endpoint = self.config["endpoint"]
+        each = torch.stack(self.each(features_of(outputs, molar_masses, endpoint)))
+        share = torch.ones_like(each[0]) if members is None else members.float()
+        centre, headroom = (each * share).sum(2, keepdim=True) / share.sum(1, keepdim=True)
+        values = self.target[0] + self.target[1] * centre + _DEVIATION_SHARE * outputs.deviations[:, endpoint]
+        nearness = (0.3 + headroom).log()  # errors shrink and skew toward the ceiling
+        if not self.config["rich"]:
+            return Draws(values, outputs.embedding[:, :0], nearness)
+        base = outputs.draws(endpoint, novelty)
         assert base.extras is not None
-        values = self.target[0] + self.target[1] * centre + outputs.deviations[:, self.config["endpoint"]]
-        return Draws(values, base.embedding, torch.cat([base.extras, freedom, features[:, :1]], dim=1))
+        return Draws(values, base.embedding, torch.cat([base.extras, nearness], dim=1))
 
     def keeping(self, members: Tensor) -> "Assay":
         kept = Assay(**self.config | {"members": int(members.sum())})
@@ -95,7 +100,7 @@ def fit_assay(
     unseen = torch.from_numpy(fold)[:, None] == held_fold
     row_weights, bound = torch.tensor(weights, dtype=torch.float32)[:, None], torch.from_numpy(bounds)[:, None]
 
-    assay = Assay(features.shape[1], len(fits), endpoint)
+    assay = Assay(features.shape[1], len(fits), endpoint, rich=len(y) >= _ROWS_FOR_A_RICH_CONTEXT)
     size = outputs.embedding.shape[1]
     assay.middle, assay.scale = features.mean(0), features.std(0).clamp_min(1e-3)
     assay.scale[-size:] = assay.scale[-size:].square().sum().sqrt()

@@ -4,7 +4,7 @@ import math
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -84,8 +84,6 @@ def fit_model(data: Dataset, settings: Settings, *, show_progress: bool = False)
             rows = np.concatenate(held_out)
             folds = zip(networks, held_out, scores, strict=True)
             draws = Draws.concatenate([Ensemble([net])(data.graphs[own]).draws(0, new) for net, own, new in folds])
-            # The ensemble's centre is better than the members' from which a shift would be learnt.
-            recipe = replace(recipe, shift=False)
         else:
             rows, draws = everything, ensemble(data.graphs).draws(0, novelty(data.graphs))
         values, bounds = data.values[rows], data.bounds[rows]

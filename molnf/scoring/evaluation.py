@@ -95,7 +95,7 @@ def evaluate(model: Model, data: Dataset, endpoint: str | None = None, levels: S
     masks = {NEW: ~seen} | {domain: ~seen & (np.array(domains) == domain) for domain in DOMAINS} | {SEEN: seen}
     groups = {name: _group(np.flatnonzero(mask), scores, data, levels) for name, mask in masks.items() if mask.any()}
     holds, verdict = _verdict(scores, data, np.flatnonzero(~seen), levels)
-    label = f"{card.target} ({card.unit}, {endpoint})" if card.unit else card.target
+    label = f"{endpoint} solubility, {card.unit}" if card.unit else card.target
     return Evaluation(label, endpoint, levels, data, distribution, domains, groups, holds, verdict)
 
 
