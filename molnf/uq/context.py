@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from molnf.uq.draws import Draws
 
 _VARIANCE_FLOOR = 1e-6  # in squared units
+GROSS_ERROR = 30.0  # times a typical error; a larger one, such as a slip of the keyboard, counts as this large
 _RIDGE = 25.0
 _REACH = 6.0  # standard deviations; a row further out is treated as this far, since the network knows nothing there
 
@@ -26,13 +27,15 @@ class Context(nn.Module):
         self.register_buffer("unit", torch.ones(1, dtype=torch.float64))
         self.register_buffer("centre", torch.zeros(self.strong, dtype=torch.float64))
         self.register_buffer("spread", torch.ones(self.strong, dtype=torch.float64))
-        self.register_buffer("embedding_mean", torch.zeros(embedding))
-        self.register_buffer("projection", torch.zeros(embedding, reduced))
+        self.register_buffer("embedding_mean", torch.zeros(embedding, dtype=torch.float32))
+        self.register_buffer("projection", torch.zeros(embedding, reduced, dtype=torch.float32))
 
     def fit(self, draws: Draws, y: Tensor, whiten: bool) -> None:
         """Learn the unit and the scalings. With `whiten`, h(x) becomes its leading principal components."""
         errors = y - draws.values.double().mean(1)
-        typical = 1.25 * (errors - errors.median()).abs().mean()  # a normal's SD, but less moved by outliers
+        deviations = (errors - errors.median()).abs()
+        cap = GROSS_ERROR * deviations.quantile(0.9)
+        typical = 1.25 * (deviations.clamp_max(cap) if cap > 0 else deviations).mean()  # for a normal, its SD
         self.unit[0] = typical.clamp_min(1e-3 * draws.values.std(1).mean())
         strong = self._strong(draws)
         self.centre, self.spread = strong.mean(0), _spread(strong)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from molnf.uq.conformal import KNOT_COUNT, fit_correction, pooling_factor
-from molnf.uq.context import Context
+from molnf.uq.context import GROSS_ERROR, Context
 from molnf.uq.distribution import PredictiveDistribution, as_tensor
 from molnf.uq.draws import Draws
 from molnf.uq.fit_flow import fit_flow
@@ -118,6 +118,8 @@ class Head(nn.Module):
         return head
 
     def _cross_fit(self, sample: Sample, views: list[Sample], folds: Folds, recipe: Recipe) -> None:
+        middle = sample.error.median()
+        sample = replace(sample, error=sample.error.clamp(middle - GROSS_ERROR, middle + GROSS_ERROR))
         if self.shifter is not None:
             if fit_shift(self.shifter, sample, folds, recipe):
                 sample = self._moved(sample, folds.held_out(self.shifter, sample.context)[:, 0])

@@ -9,8 +9,8 @@ class StackedLinear(nn.Module):
 
     def __init__(self, members: int, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(members, inputs, outputs))
-        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+        self.weight = nn.Parameter(torch.zeros(members, inputs, outputs, dtype=torch.float32))
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs, dtype=torch.float32))
 
     def randomise(self, generator: torch.Generator) -> None:
         """Initialise as `nn.Linear` does."""

@@ -107,3 +107,11 @@ def test_the_pooling_factor_predicts_the_spread_of_the_average():
     generator = torch.Generator().manual_seed(0)
     each = 0.9 * torch.randn(5000, generator=generator) + 0.5 * torch.randn(5, 5000, generator=generator)
     assert pooling_factor(each[0], each) == pytest.approx(float(each.mean(0).std() / each[0].std()), abs=0.02)
+
+
+def test_one_absurd_value_does_not_ruin_the_intervals(make_draws):
+    draws, means = make_draws(100)
+    y = means + torch.randn(100)
+    y[0] = 1e6
+    lower, upper = Head.fit(draws, y, BRIEF)(draws).interval()
+    assert 2.5 < (upper - lower).median() < 6  # the truth is 3.3
