@@ -61,7 +61,7 @@ def main() -> None:
         "--help, share of ours": round(help_time / our_start, 3)
     }
 
-    settings = [(_FASTEST,), (_FASTEST, "--num-workers", "1"), (_FASTEST, "--batch-size", "16")]
+    settings = [(_FASTEST,), (_FASTEST, "--num-workers", "1")]
     tried = {options: chemprop(trial, *options) for options in settings}
     fastest = min(tried, key=tried.__getitem__)
     results["20,000"] = compared(molnf(trial), tried[fastest])

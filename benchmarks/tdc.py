@@ -1,4 +1,9 @@
-"""The TDC solubility leaderboard's split: `molnf train` on its training file alone, scored on its test file."""
+"""The TDC solubility leaderboard's split: `molnf train` on its training file alone, scored on its test file.
+
+`--chemprop` also trains chemprop's mean-variance model on it.
+"""
+
+import sys
 
 import pandas as pd
 
@@ -9,7 +14,7 @@ from data.steps import WORKERS
 from molnf.studies.sources import fetch
 
 SEEDS = range(5)
-ENSEMBLE = 4
+ENSEMBLE = 3
 
 
 def trained(name: str, *options: object) -> dict:
@@ -32,9 +37,10 @@ def main() -> None:
         "molnf, default": trained("default"),
         f"molnf, --ensemble {ENSEMBLE}, mean of seeds": rivals.mean_of(runs),
         "each seed": runs,
-        "chemprop, mean-variance": rivals.scores(y, *rivals.chemprop_mve("tdc", training, test.smiles)),
         "ADMET-AI, which was trained on these compounds": rivals.scores(y, rivals.admet_ai(test.smiles)),
     }
+    if "--chemprop" in sys.argv:
+        results["chemprop, mean-variance"] = rivals.scores(y, *rivals.chemprop_mve("tdc", training, test.smiles))
     save("tdc", results)
 
 

@@ -19,7 +19,7 @@ _LISTS = {
         strontium [Sr+2]; barium [Ba+2]; zinc [Zn+2]; aluminium [Al+3]
         lithium [Li]; sodium [Na]; potassium [K]; magnesium [Mg]; calcium [Ca]
         lithium [LiH]; sodium [NaH]; potassium [KH]; magnesium [MgH2]; calcium [CaH2]
-        sulfate OS(=O)(=O)O; sulfite OS(=O)O; sulfamate NS(=O)(=O)O; thiosulfate OS(=O)(=S)O
+        sulfate OS(=O)(=O)O; sulfite OS(=O)O; sulfamate NS(=O)(=O)O; thiosulfate OS(=O)(=S)O; fluorosulfate OS(=O)(=O)F
         nitrate O[N+](=O)[O-]; nitrite ON=O; phosphate OP(=O)(O)O; phosphite O[PH](=O)O; phosphite OP(O)O
         pyrophosphate OP(=O)(O)OP(=O)(O)O; perchlorate OCl(=O)(=O)=O; chlorate OCl(=O)=O; borate OB(O)O
         perchlorate [O-]Cl(=O)(=O)=O; chlorate [O-]Cl(=O)=O; hexafluoroantimonate F[Sb-](F)(F)(F)(F)F
@@ -56,6 +56,9 @@ _LISTS = {
         methylamine CN; dimethylamine CNC; trimethylamine CN(C)C; diethylamine CCNCC; triethylamine CCN(CC)CC
         isopropylamine CC(C)N; tert-butylamine CC(C)(C)N; diisopropylethylamine CCN(C(C)C)C(C)C
         cyclohexylamine NC1CCCCC1; dicyclohexylamine C1CCCCC1NC1CCCCC1; benzathine c1ccccc1CNCCNCc1ccccc1
+        ethylamine CCN; propylamine CCCN; butylamine CCCCN; diisopropylamine CC(C)NC(C)C; deanol CN(C)CCO
+        aminomethylpropanol CC(C)(N)CO; mesitylenesulfonate Cc1cc(C)c(c(C)c1)S(=O)(=O)O
+        glucuronate O=CC(O)C(O)C(O)C(O)C(=O)O; docusate CCCCC(CC)COC(=O)CC(C(=O)OCC(CC)CCCC)S(=O)(=O)O
         pyridine c1ccncc1; tetramethylammonium C[N+](C)(C)C; tetraethylammonium CC[N+](CC)(CC)CC
         tetrabutylammonium CCCC[N+](CCCC)(CCCC)CCCC
     """,

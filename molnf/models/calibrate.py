@@ -17,6 +17,7 @@ from molnf.models.scores import card_scores, row_scores, summarise
 from molnf.uq.draws import Draws
 from molnf.uq.fit_folds import assign_folds
 from molnf.uq.head import MIN_ROWS, Head
+from molnf.uq.recipe import RECIPES
 
 _CENTRE_FOLDS, _SCORING_FOLDS = 10, 5
 
@@ -62,9 +63,11 @@ def calibrate(model: Model, data: Dataset, endpoint: str | None = None, *, seed:
 
 
 def _fit_head(draws: Draws, data: Dataset, rows: Ints, seed: int) -> Head:
+    # Without the embedding, the head's hidden layers have nothing to learn from.
+    recipe = replace(RECIPES["default"], shift=False, max_steps=500 if draws.embedding.shape[1] else 0)
     try:
         return Head.fit(
-            draws[rows], data.values[rows], bound=data.bounds[rows], groups=data.key_hashes[rows], seed=seed
+            draws[rows], data.values[rows], recipe, bound=data.bounds[rows], groups=data.key_hashes[rows], seed=seed
         )
     except ValueError as error:
         raise InputError(f"Cannot fit intervals to these values. {error}") from error

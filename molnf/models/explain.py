@@ -1,7 +1,8 @@
-"""Each atom's share of a prediction, by integrated gradients through the readout."""
+"""Each atom's share of a prediction, by integrated gradients as the atoms are faded in together."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from rdkit import Chem
 
@@ -12,7 +13,7 @@ from molnf.errors import InputError
 from molnf.models.model import Model
 from molnf.models.runtime import one_thread
 
-_STEPS = 64
+_STEPS = 32
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,10 @@ def explain(model: Model, structure: str, endpoint: str | None = None) -> Explan
         raise InputError(f"{structure[:80]!r} cannot be scored: {prepared.notes[0]}.")
     graphs, members = prepared.graphs, model.ensemble.members
     with one_thread(), torch.inference_mode(False), torch.enable_grad():
-        # The readout is a sum over atoms, so each atom can be faded in by a weight of its own.
         presence = ((torch.arange(_STEPS) + 0.5) / _STEPS)[:, None].repeat(1, len(graphs.atoms)).requires_grad_()
-        shares = [member.readout.shares(member.atom_states(graphs)) for member in members]
-        outputs = model.ensemble.from_embeddings([presence.to(share.device) @ share for share in shares])
-        centres = model.centres(outputs, graphs.molar_masses().repeat(_STEPS), endpoint)
+        copies = graphs[np.zeros(_STEPS, np.int64)]
+        outputs = model.ensemble.from_embeddings([member.embed(copies, presence.reshape(-1, 1)) for member in members])
+        centres = model.centres(outputs, copies.molar_masses(), endpoint)
         contributions = torch.autograd.grad(centres.sum(), presence)[0].mean(0).double().numpy()
     endpoint = card.endpoint(endpoint)
     label = card.unit or card.target

@@ -53,10 +53,11 @@ class Gnn(nn.Module):
     def forward(self, graphs: Graphs) -> Tensor:
         return self.output(self.dropout(self.dense(self.embed(graphs))))
 
-    def embed(self, graphs: Graphs) -> Tensor:
-        return self.readout(self.atom_states(graphs), graphs)
+    def embed(self, graphs: Graphs, presence: Tensor | None = None) -> Tensor:
+        """`presence`, of shape (atoms, 1), scales what each atom sends to its neighbours and to the readout."""
+        return self.readout(_sent(self.atom_states(graphs, presence), presence), graphs)
 
-    def atom_states(self, graphs: Graphs) -> Tensor:
+    def atom_states(self, graphs: Graphs, presence: Tensor | None = None) -> Tensor:
         features, rows, starts, neighbours = (
             torch.from_numpy(array).to(self.output.weight.device)
             for array in (*graphs.atom_features(), graphs.first_neighbours, graphs.neighbours)
@@ -66,7 +67,7 @@ class Gnn(nn.Module):
             bonds = torch.sparse_csr_tensor(starts, neighbours, ones, (len(rows),) * 2, check_invariants=False)
         states = self.atoms(features).index_select(0, rows)
         for block in self.blocks:
-            states = block(states, bonds)
+            states = block(states, bonds, presence)
         return states
 
 
@@ -80,10 +81,14 @@ class _Block(nn.Module):
             self.mix = nn.Linear(width, width)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, bonds: Tensor) -> Tensor:
-        if not self.residual:
-            return self.dropout(self.convolution(states, bonds).relu_())
-        return self.mix(self.dropout(self.convolution(self.norm(states), bonds).relu_())).add_(states)
+    def forward(self, states: Tensor, bonds: Tensor, presence: Tensor | None) -> Tensor:
+        own = self.norm(states) if self.residual else states
+        update = self.dropout(self.convolution((_sent(own, presence), own), bonds).relu_())
+        return self.mix(update).add_(states) if self.residual else update
+
+
+def _sent(states: Tensor, presence: Tensor | None) -> Tensor:
+    return states if presence is None else states * presence.to(states.device)
 
 
 class _BondConvolution(GraphConv):
@@ -120,11 +125,5 @@ class _Readout(nn.Module):
     def forward(self, states: Tensor, graphs: Graphs) -> Tensor:
         owners, sizes = (torch.from_numpy(array).to(states.device) for array in (graphs.owners, graphs.sizes))
         total = global_add_pool(states, owners, size=len(graphs))
-        return self._join(total / sizes[:, None], total)
-
-    def shares(self, states: Tensor) -> Tensor:
-        """For the atoms of one molecule, the terms that sum to its embedding."""
-        return self._join(states / len(states), states)
-
-    def _join(self, mean: Tensor, total: Tensor) -> Tensor:
+        mean = total / sizes[:, None]
         return torch.cat([mean, total / _TYPICAL_ATOMS], dim=1) if self.with_sum else mean

@@ -23,6 +23,8 @@ from molnf.uq.distribution import PredictiveDistribution
 from molnf.uq.draws import Draws
 from molnf.uq.head import Head
 
+_PURE_WATER = 1.74  # logS of 55 mol/L
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -69,13 +71,15 @@ class Model(nn.Module):
         with torch.inference_mode(), one_thread():
             novelty = self.novelty_of(endpoint)(graphs)
             outputs = self.ensemble(graphs)
+            if self.card.unit:  # a sum over atoms can run away on a giant molecule
+                outputs.centres.clamp_(max=_PURE_WATER)
             if self.assay is None:
                 draws = outputs.draws(index, novelty)
             else:
                 draws = self.assay.draws(outputs, graphs.molar_masses(), novelty)
             if rows is not None and len(rows) < count:
                 draws = Draws(*(_spread(part, rows, count) for part in vars(draws).values()))
-            return self.heads[index](draws), self.novelty_of(endpoint).domains(novelty)
+            return self.heads[index](draws), self.novelty_of(endpoint).domains(graphs, novelty)
 
     def centres(self, outputs: Outputs, molar_masses: Floats, endpoint: str | None) -> Tensor:
         """The mean of the draws, through which gradients can flow."""

@@ -39,7 +39,7 @@ class Novelty(nn.Module):
         return novelty
 
     def forward(self, graphs: Graphs) -> NDArray[np.float64]:
-        rarity = (1.0 + self.counts.numpy()[_surroundings(graphs) % len(self.counts)]) ** -0.5
+        rarity = (1.0 + self._counts(graphs)) ** -0.5
         strangest_atom = np.zeros(len(graphs))
         np.maximum.at(strangest_atom, graphs.owners, rarity[0])
         oversize = np.log(graphs.sizes / self.largest.item()).clip(min=0)
@@ -48,9 +48,16 @@ class Novelty(nn.Module):
     def set_limits(self, held_out_scores: NDArray[np.float64]) -> None:
         self.limits[:] = torch.from_numpy(np.quantile(held_out_scores, _DOMAIN_SHARES))
 
-    def domains(self, scores: NDArray[np.float64]) -> list[str]:
+    def domains(self, graphs: Graphs, scores: NDArray[np.float64]) -> list[str]:
         # Rounded, since the order of a sum must not decide a class.
-        return [DOMAINS[index] for index in np.searchsorted(self.limits.numpy().round(9), scores.round(9))]
+        classes = np.searchsorted(self.limits.numpy().round(9), scores.round(9))
+        # A small molecule's surroundings are rare even if it was trained on, so having none unseen is enough.
+        unseen = graphs.total((self._counts(graphs) == 0).any(0))
+        classes[(unseen == 0) & (graphs.sizes <= self.largest.item())] = 0
+        return [DOMAINS[index] for index in classes]
+
+    def _counts(self, graphs: Graphs) -> NDArray[np.uint8]:
+        return self.counts.numpy()[_surroundings(graphs) % len(self.counts)]
 
 
 def _surroundings(graphs: Graphs) -> NDArray[np.uint64]:

@@ -35,6 +35,7 @@ with extra("dask", "Scoring on Dask"):
     import distributed
 
 MANIFEST = "_molnf.json"  # Parquet readers skip names that start with an underscore
+_LOST = "The cluster was lost, or its workers die. Rerun to finish the missing parts."
 _structure_of = attrgetter("structure")
 
 
@@ -108,7 +109,7 @@ class _Cluster:
         try:
             self.submit([]).result()
         except self.death:
-            raise InputError("The cluster was lost, or its workers die. Rerun to finish the missing parts.") from None
+            raise InputError(_LOST) from None
 
 
 def _identity(value: Any) -> Any:
@@ -138,7 +139,12 @@ def _client(scheduler: str, workers: int | None) -> Iterator[distributed.Client]
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address, or use local.") from error
         stack.callback(client.close)
-        yield client
+        try:
+            yield client
+        except Exception as error:
+            if client.status == "running":
+                raise
+            raise InputError(_LOST) from error
 
 
 def _expand(patterns: Sequence[str], folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ SAVED = Path(__file__).parent / "saved"
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.molnf")), ids=lambda path: path.stem)
 def test_a_model_saved_by_a_release_gives_the_same_rows(path):
     expected = json.loads(path.with_suffix(".json").read_text())
-    frame = molnf.predict(expected["smiles"], model=path)
+    frame = molnf.predict(expected["smiles"], model=path, above="100uM")
     for name, cells in expected.items():
         if isinstance(cells[0], float):
             np.testing.assert_allclose(frame[name], cells, atol=1e-3)
