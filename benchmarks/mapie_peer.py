@@ -29,7 +29,7 @@ def peer(dataset: str, run: int) -> Record:
         (as_table(part.x).numpy(), part.y.numpy())
         for part in (split.train[fold != 0], split.train[fold == 0], split.test)
     )
-    trees = LGBMRegressor(objective="quantile", n_jobs=1, random_state=run, verbose=-1)
+    trees = LGBMRegressor(objective="quantile", alpha=0.5, n_jobs=1, random_state=run, verbose=-1)
     model = ConformalizedQuantileRegressor(trees, confidence_level=LEVEL).fit(*train).conformalize(*calibration)
     median, ends = model.predict_interval(test[0])
     scores = interval_summary(test[1], ends[:, 0, 0], median, ends[:, 1, 0], LEVEL)
