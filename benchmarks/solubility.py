@@ -1,9 +1,10 @@
-"""The solubility recipe on test sets that it never saw, beside chemprop and ADMET-AI.
+"""The solubility recipe on test sets that it never saw, beside ADMET-AI.
 
 The shipped model is scored on SC2019 and Biogen. It is trained on the other two sets, so for those the same recipe
-is run again without them.
+is run again without them. `--chemprop` also trains chemprop's mean-variance model on our water values.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,8 @@ def held_out_sets() -> dict:
         table.measured("water")
     ]
     everything = pd.concat({name: test_sets()[name].smiles for name in ENDPOINT_OF})
-    chemprop, admet = rivals.chemprop_mve("water", water, everything), rivals.admet_ai(everything)
+    admet = rivals.admet_ai(everything)
+    chemprop = rivals.chemprop_mve("water", water, everything) if "--chemprop" in sys.argv else None
     results = {}
     for name in ENDPOINT_OF:
         test = test_sets()[name]
@@ -67,13 +69,14 @@ def held_out_sets() -> dict:
             "by domain": {
                 d: rivals.scores(y[domains == d], *found[:, domains == d]) for d in DOMAINS if sum(domains == d) > 2
             },
-            "chemprop, trained on our water values": rivals.scores(y[scored], *chemprop[:, own][:, scored]),
             "ADMET-AI": rivals.scores(y[scored], admet[own][scored]),
             "not in ADMET-AI's training": {
                 "molnf": rivals.scores(y[new], found[0, new]),
                 "ADMET-AI": rivals.scores(y[new], admet[own][new]),
             },
         }
+        if chemprop is not None:
+            results[name]["chemprop"] = rivals.scores(y[scored], *chemprop[:, own][:, scored])
     return results
 
 

@@ -9,10 +9,8 @@ import pandas as pd
 from benchmarks import rivals
 from benchmarks.harness import MOLNF, WORK, peer, run, save
 from benchmarks.stages import stages
-from benchmarks.tdc import trained
 from molnf.studies.sources import fetch
 
-CHEMPROP_MODEL = "chemprop-default/model_0/best.pt"
 _FASTEST = "--use-cuikmolmaker-featurization"
 
 
@@ -24,9 +22,17 @@ def library(rows: int) -> str:
     return f"{rows}.csv"
 
 
-def chemprop(source: str, *options: object) -> float:
+def chemprop(source: str, *options: object, model: str = "chemprop-brief") -> float:
     return run(
-        peer("chemprop"), "predict", "-i", source, "-o", "theirs.csv", "--model-path", CHEMPROP_MODEL, *options
+        peer("chemprop"),
+        "predict",
+        "-i",
+        source,
+        "-o",
+        "theirs.csv",
+        "--model-path",
+        f"{model}/model_0/best.pt",
+        *options,
     ).seconds
 
 
@@ -38,22 +44,17 @@ def compared(ours: float, theirs: float) -> dict:
     return {"molnf": round(ours, 2), "chemprop": round(theirs, 2), "ratio": round(theirs / ours, 2)}
 
 
-def training() -> dict:
+def readable_copy(name: str, rows: int | None = None) -> str:
     WORK.mkdir(parents=True, exist_ok=True)
-    for name in ("tdc_train_val.csv", "tdc_test.csv"):
-        table = pd.read_csv(fetch(name))
-        table.loc[rivals.readable(table.Drug), ["Drug", "Y"]].to_csv(WORK / name, index=False)
-    theirs = run(peer("chemprop"), "train", "-i", "tdc_train_val.csv", "-o", "chemprop-default", "--pytorch-seed", 0)
-    options = ["--target", "Y", "--structures", "as-drawn", "-o", "tdc-default.molnf"]
-    ours = run(*MOLNF, "train", fetch("tdc_train_val.csv"), *options)
-    chemprop("tdc_test.csv")
-    their_error = pd.read_csv(WORK / "theirs.csv").Y - pd.read_csv(WORK / "tdc_test.csv").Y
-    errors = {"molnf MAE": trained("default")["mae"], "chemprop MAE": round(their_error.abs().mean(), 3)}
-    return compared(ours.seconds, theirs.seconds) | errors
+    table = pd.read_csv(fetch(name), nrows=rows)
+    table.loc[rivals.readable(table.Drug), ["Drug", "Y"]].to_csv(WORK / name, index=False)
+    return name
 
 
 def main() -> None:
-    results = {"train on TDC": training()}
+    # A default network predicts as fast however briefly it was trained.
+    run(peer("chemprop"), "train", "-i", readable_copy("tdc_train_val.csv", 200), "-o", "chemprop-brief", "--epochs", 3)
+    results: dict = {}
     one, trial, large = library(1), library(20_000), library(100_000)
     single = [(molnf(one), chemprop(one), run(*MOLNF, "--help").seconds) for _ in range(3)]
     our_start, their_start, help_time = map(statistics.median, zip(*single, strict=True))

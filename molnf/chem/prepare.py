@@ -68,7 +68,7 @@ def prepare(
     texts = list(structures)
     status, notes, changed_smiles = ["ok"] * len(texts), [""] * len(texts), [""] * len(texts)
     found: dict[int, Graph] = {}
-    parents = {}
+    parents: dict[int, Parent] = {}
     for start in range(0, len(texts), _BATCH):
         batch = {}
         for row, result in enumerate(_standardise_all(texts[start : start + _BATCH], policy), start):

@@ -73,7 +73,7 @@ class Assay(nn.Module):
         return Draws(values, base.embedding, torch.cat([base.extras, nearness], dim=1))
 
     def keeping(self, members: Tensor) -> "Assay":
-        kept = Assay(**self.config | {"members": int(members.sum())})
+        kept = Assay(len(self.middle), int(members.sum()), self.config["endpoint"], self.config["rich"])
         fitted = {name: value.detach()[..., members] for name, value in self.named_parameters()}
         kept.load_state_dict(self.state_dict() | fitted)
         return kept.requires_grad_(False)

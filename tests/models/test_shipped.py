@@ -25,7 +25,9 @@ def test_it_knows_basic_chemistry(model):
         ["CO", "CCCCO", "CCCCCCCCO", "CCCCCCCC", "c1cc2ccc3cccc4ccc(c1)c2c34"]
     )
     assert methanol > butanol > octanol > octane > pyrene
-    assert (butanol, octanol, pyrene) == pytest.approx((0.0, -2.4, -6.2), abs=0.7)
+    assert (butanol, octanol) == pytest.approx((0.0, -2.4), abs=0.5)
+    lower, upper = model.predict_interval(["c1cc2ccc3cccc4ccc(c1)c2c34"])[0]
+    assert lower < -6.2 < upper < -5
 
 
 def test_an_acid_is_more_soluble_in_buffer_than_un_ionised():
