@@ -1,6 +1,6 @@
 """An outside peer for `molnf benchmark methods`: MAPIE's conformalised quantile regression over LightGBM.
 
-It gets the same splits, and calibrates on the same training rows as our CQR. Needs `pip install mapie lightgbm`.
+It gets the same splits, and calibrates on the same training rows as our CQR. Needs the `peers` extra.
 
     python -m benchmarks.mapie_peer
 """
