@@ -106,8 +106,3 @@ def inchi_key(mol: Chem.Mol) -> str:
     Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
     with rdBase.BlockLogs():
         return Chem.MolToInchiKey(mol) or smiles_of(mol)
-
-
-def skeleton_key(mol: Chem.Mol) -> str:
-    """The first block of the InChIKey, which stereoisomers share."""
-    return inchi_key(mol).partition("-")[0]
