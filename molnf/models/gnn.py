@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from molnf.chem.graph import ATOM_FEATURES, Graphs
 from molnf.models.runtime import compiler_deferred
@@ -41,7 +43,8 @@ class Gnn(nn.Module):
         inner_dropout = config.dropout if config.dropout_throughout else 0.0
         self.atoms = nn.Linear(ATOM_FEATURES, config.width)
         nn.init.normal_(self.atoms.weight, std=0.2)
-        self.blocks = nn.ModuleList(_Block(config.width, config.residual, inner_dropout) for _ in range(config.layers))
+        self._blocks = [_Block(config.width, config.residual, inner_dropout) for _ in range(config.layers)]
+        self.blocks = nn.ModuleList(self._blocks)
         self.readout = _Readout(config.sum_readout)
         widths = [config.width * (1 + config.sum_readout), *config.dense]
         self.dense = nn.Sequential(nn.BatchNorm1d(widths[0]) if config.batch_norm else nn.Identity())
@@ -55,20 +58,36 @@ class Gnn(nn.Module):
 
     def embed(self, graphs: Graphs, presence: Tensor | None = None) -> Tensor:
         """`presence`, of shape (atoms, 1), scales what each atom sends to its neighbours and to the readout."""
-        return self.readout(_sent(self.atom_states(graphs, presence), presence), graphs)
+        owners, sizes = (self._tensor(array) for array in (graphs.owners, graphs.sizes))
+
+        def total(per_atom: Tensor) -> Tensor:
+            return global_add_pool(_sent(per_atom, presence), owners, size=len(graphs))
+
+        # The last block ends in a linear step, which is cheaper after the sum over atoms than before it.
+        states, update = self._last_update(graphs, presence)
+        atoms = total(states.new_ones(len(states), 1))
+        return self.readout(self._blocks[-1].merge(total(states), total(update), atoms), sizes)
 
     def atom_states(self, graphs: Graphs, presence: Tensor | None = None) -> Tensor:
-        features, rows, starts, neighbours = (
-            torch.from_numpy(array).to(self.output.weight.device)
-            for array in (*graphs.atom_features(), graphs.first_neighbours, graphs.neighbours)
+        """What the readout sums."""
+        return self._blocks[-1].merge(*self._last_update(graphs, presence))
+
+    def _last_update(self, graphs: Graphs, presence: Tensor | None) -> tuple[Tensor, Tensor]:
+        features, kinds, starts, neighbours = map(
+            self._tensor, (*graphs.atom_features(), graphs.first_neighbours, graphs.neighbours)
         )
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # sparse tensors are "in beta"
             ones = features.new_ones(len(neighbours))
-            bonds = torch.sparse_csr_tensor(starts, neighbours, ones, (len(rows),) * 2, check_invariants=False)
-        states = self.atoms(features).index_select(0, rows)
-        for block in self.blocks:
-            states = block(states, bonds, presence)
-        return states
+            bonds = torch.sparse_csr_tensor(starts, neighbours, ones, (len(kinds),) * 2, check_invariants=False)
+        distinct = self.atoms(features)
+        states, update = distinct.index_select(0, kinds), self._blocks[0](distinct, bonds, presence, kinds)
+        for before, block in pairwise(self._blocks):
+            states = before.merge(states, update)
+            update = block(states, bonds, presence)
+        return states, update
+
+    def _tensor(self, array: NDArray) -> Tensor:
+        return torch.from_numpy(array).to(self.output.weight.device)
 
 
 class _Block(nn.Module):
@@ -81,10 +100,17 @@ class _Block(nn.Module):
             self.mix = nn.Linear(width, width)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, bonds: Tensor, presence: Tensor | None) -> Tensor:
+    def forward(self, states: Tensor, bonds: Tensor, presence: Tensor | None, kinds: Tensor | None = None) -> Tensor:
+        """Each atom's update. With `kinds`, `states` has a row for each kind of atom, and is transformed only once."""
         own = self.norm(states) if self.residual else states
-        update = self.dropout(self.convolution((_sent(own, presence), own), bonds).relu_())
-        return self.mix(update).add_(states) if self.residual else update
+        return self.dropout(self.convolution(own, bonds, presence, kinds).relu_())
+
+    def merge(self, states: Tensor, update: Tensor, atoms: Tensor | None = None) -> Tensor:
+        """The new states or, given sums over so many `atoms`, their sum."""
+        if not self.residual:
+            return update
+        bias = self.mix.bias if atoms is None else atoms * self.mix.bias
+        return (states + bias).addmm_(update, self.mix.weight.T)
 
 
 def _sent(states: Tensor, presence: Tensor | None) -> Tensor:
@@ -94,7 +120,14 @@ def _sent(states: Tensor, presence: Tensor | None) -> Tensor:
 class _BondConvolution(GraphConv):
     """Bond orders are among the atoms' features, so all messages are summed by one sparse product."""
 
-    def message_and_aggregate(self, edge_index: Tensor, x: tuple[Tensor, Tensor]) -> Tensor:
+    def forward(self, states: Tensor, bonds: Tensor, presence: Tensor | None, kinds: Tensor | None) -> Tensor:
+        messages = F.linear(states, self.lin_rel.weight)
+        own = F.linear(states, self.lin_root.weight, self.lin_rel.bias)
+        if kinds is not None:
+            messages, own = messages.index_select(0, kinds), own.index_select(0, kinds)
+        return own.add_(self.propagate(bonds, x=(_sent(messages, presence), None), edge_weight=None))
+
+    def message_and_aggregate(self, edge_index: Tensor, x: tuple[Tensor, None]) -> Tensor:
         return _SymmetricProduct.apply(edge_index, x[0])
 
 
@@ -112,7 +145,7 @@ class _SymmetricProduct(torch.autograd.Function):
 
 
 def _sum_neighbours(matrix: Tensor, states: Tensor) -> Tensor:
-    return nn.functional.embedding_bag(
+    return F.embedding_bag(
         matrix.col_indices(), states.detach(), matrix.crow_indices(), mode="sum", include_last_offset=True
     )
 
@@ -122,8 +155,6 @@ class _Readout(nn.Module):
         super().__init__()
         self.with_sum = with_sum
 
-    def forward(self, states: Tensor, graphs: Graphs) -> Tensor:
-        owners, sizes = (torch.from_numpy(array).to(states.device) for array in (graphs.owners, graphs.sizes))
-        total = global_add_pool(states, owners, size=len(graphs))
+    def forward(self, total: Tensor, sizes: Tensor) -> Tensor:
         mean = total / sizes[:, None]
         return torch.cat([mean, total / _TYPICAL_ATOMS], dim=1) if self.with_sum else mean
