@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import torch
 from numpy.typing import NDArray
@@ -43,8 +43,7 @@ class Gnn(nn.Module):
         inner_dropout = config.dropout if config.dropout_throughout else 0.0
         self.atoms = nn.Linear(ATOM_FEATURES, config.width)
         nn.init.normal_(self.atoms.weight, std=0.2)
-        self._blocks = [_Block(config.width, config.residual, inner_dropout) for _ in range(config.layers)]
-        self.blocks = nn.ModuleList(self._blocks)
+        self.blocks = nn.ModuleList(_Block(config.width, config.residual, inner_dropout) for _ in range(config.layers))
         self.readout = _Readout(config.sum_readout)
         widths = [config.width * (1 + config.sum_readout), *config.dense]
         self.dense = nn.Sequential(nn.BatchNorm1d(widths[0]) if config.batch_norm else nn.Identity())
@@ -85,6 +84,10 @@ class Gnn(nn.Module):
             states = before.merge(states, update)
             update = block(states, bonds, presence)
         return states, update
+
+    @property
+    def _blocks(self) -> list["_Block"]:
+        return cast(list[_Block], list(self.blocks))
 
     def _tensor(self, array: NDArray) -> Tensor:
         return torch.from_numpy(array).to(self.output.weight.device)

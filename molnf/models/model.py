@@ -99,7 +99,8 @@ class Model(nn.Module):
     def to_file(self) -> ModelFile:
         architecture = {
             "networks": [asdict(member.config) for member in self.ensemble.members],
-            "heads": [head.config for head in self.heads],
+            # An embedding is too wide for a head to have anchors, so the format has no place for them.
+            "heads": [{name: size for name, size in head.config.items() if name != "anchors"} for head in self.heads],
             "assay": None if self.assay is None else self.assay.config,
         }
         tensors = {name: tensor.cpu().contiguous().numpy() for name, tensor in self.state_dict().items()}

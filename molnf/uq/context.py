@@ -8,7 +8,7 @@ from molnf.uq.draws import Draws
 _VARIANCE_FLOOR = 1e-6  # in squared units
 GROSS_ERROR = 30.0  # times a typical error; a larger one, such as a slip of the keyboard, counts as this large
 _RIDGE = 25.0
-_REACH = 6.0  # standard deviations; a row further out is treated as this far, since the network knows nothing there
+REACH = 6.0  # standard deviations; a row further out is treated as this far, since the network knows nothing there
 
 
 class Context(nn.Module):
@@ -31,7 +31,7 @@ class Context(nn.Module):
         self.register_buffer("projection", torch.zeros(embedding, reduced, dtype=torch.float32))
 
     def fit(self, draws: Draws, y: Tensor, whiten: bool) -> None:
-        """Learn the unit and the scalings. With `whiten`, h(x) becomes its leading principal components."""
+        """Learn the unit and the scalings. With `whiten`, h(x) is standardised, and if it is wide, projected."""
         errors = y - draws.values.double().mean(1)
         deviations = (errors - errors.median()).abs()
         cap = GROSS_ERROR * deviations.quantile(0.9)
@@ -41,8 +41,10 @@ class Context(nn.Module):
         self.centre, self.spread = strong.mean(0), _spread(strong)
         embedding = draws.embedding.double()
         centred = embedding - embedding.mean(0)
-        if whiten:
+        if whiten and self.projection.shape[1] < centred.shape[1]:
             projection = _principal_axes(centred, _spread(embedding), self.projection.shape[1])
+        elif whiten:  # a rotation would mix the few features that matter with those that do not
+            projection = torch.diag(1 / _spread(embedding))
         else:
             # Left as it is unless it is large. Scaling up the rarely active units lets a flow memorise its rows.
             projection = torch.eye(centred.shape[1]) / centred.square().mean().sqrt().clamp_min(1)
@@ -55,11 +57,11 @@ class Context(nn.Module):
             raise ValueError(f"The head was fitted on (embedding, extras) of sizes {expected}, but got {found}.")
         strong = (self._strong(draws) - self.centre) / self.spread
         reduced = (draws.embedding.float() - self.embedding_mean) @ self.projection
-        return torch.cat([strong.float(), reduced], 1).clamp(-_REACH, _REACH)
+        return torch.cat([strong.float(), reduced], 1).clamp(-REACH, REACH)
 
-    def shifted(self, context: Tensor, shift: Tensor) -> Tensor:
-        """The context of the same rows once their draws are moved by `shift` units."""
-        return torch.cat([context[:, :1] + shift[:, None] / float(self.spread[0]), context[:, 1:]], 1)
+    def shifted(self, context: Tensor, moves: Tensor) -> Tensor:
+        """The context once the draws are moved by `moves[:, 0]` units. Further columns become strong features."""
+        return torch.cat([moves[:, 1:], context[:, :1] + moves[:, :1] / float(self.spread[0]), context[:, 1:]], 1)
 
     def offsets(self, draws: Draws, components: int | None) -> Tensor:
         """The mixture's centres, from the mean of the draws: the means of equal strata of the sorted draws."""

@@ -17,11 +17,11 @@ from molnf.uq.sample import Sample
 _LOGISTIC_RATE = 1.35  # the logistic distribution nearest to the one that Huber's loss implies
 
 
-def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> bool:
-    """Fit `shifter`, and say whether held-out rows support it."""
+def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> Tensor:
+    """Fit `shifter`, and return each row's shift (n, 1) from the member that held it out."""
     model = copy.deepcopy(shifter).requires_grad_()
     model.randomise(folds.generator)
-    model.linear.bias.data[:] = start = sample.error.median()
+    model.linear.bias.data[:] = sample.error.median()
     decay = 100 / len(sample.error)
     optimiser = torch.optim.AdamW(model.parameters(), 1e-2, betas=(0.9, 0.99), weight_decay=decay, fused=True)
 
@@ -37,7 +37,11 @@ def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe
     stop = EarlyStop(2 * recipe.max_steps, interval=max(25, len(sample.error) // 200), patience=6)
     best = stop.run(model, step, score)
     shifter.load_state_dict(best.state_dict())
-    return beats_chance(score(best) + _loss(sample, start))
+    return folds.held_out(best, sample.context)
+
+
+def shift_helps(sample: Sample, held_out_shift: Tensor) -> bool:
+    return beats_chance(_loss(sample, sample.error.median()) - _loss(sample, held_out_shift))
 
 
 def _loss(sample: Sample, shift: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from molnf.uq.draws import Draws
 from molnf.uq.fit_flow import fit_flow
 from molnf.uq.fit_folds import Folds, assign_folds
 from molnf.uq.fit_paper import fit_paper, prior_log_density
-from molnf.uq.fit_shift import fit_shift
+from molnf.uq.fit_shift import fit_shift, shift_helps
 from molnf.uq.flow import Conditioner, parameter_count
+from molnf.uq.kernel_shift import MOST_ROWS, KernelShift
 from molnf.uq.recipe import Recipe, as_recipe
 from molnf.uq.sample import Sample
 
@@ -48,14 +50,24 @@ class Head(nn.Module):
         corrected: bool,
         shifted: bool,
         mixed: bool = False,
+        anchors: int = 0,
     ) -> None:
         self.config: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("self", "__class__")}
         super().__init__()
         self.context = Context(embedding, reduced, extras)
-        shape = (members, self.context.size, self.context.strong, hidden)
-        self.shifter = Conditioner(*shape, outputs=1) if shifted else None
-        self.conditioner = Conditioner(*shape, outputs=parameter_count(splines, bins))
+        self._add_networks()
         self.register_buffer("correction", torch.zeros(KNOT_COUNT, dtype=torch.float64) if corrected else None)
+
+    def _add_networks(self) -> None:
+        members, hidden, anchors = (self.config[name] for name in ("members", "hidden", "anchors"))
+        size, strong = self.context.size, self.context.strong
+        self.shifter: Conditioner | KernelShift | None = None
+        if anchors:
+            self.shifter, size, strong = KernelShift(anchors, size), size + 1, strong + 1
+        elif self.config["shifted"]:
+            self.shifter = Conditioner(members, size, strong, hidden, outputs=1)
+        outputs = parameter_count(self.config["splines"], self.config["bins"])
+        self.conditioner = Conditioner(members, size, strong, hidden, outputs)
         self.requires_grad_(False)
 
     @property
@@ -67,8 +79,8 @@ class Head(nn.Module):
     def forward(self, draws: Draws) -> PredictiveDistribution:
         centre, context = draws.values.double().mean(1), self.context(draws)
         if self.shifter is not None:
-            shift = self.shifter(context).mean(0)[:, 0]
-            centre, context = centre + self.context.unit * shift, self.context.shifted(context, shift)
+            moves = self.shifter(context).mean(0)
+            centre, context = centre + self.context.unit * moves[:, 0], self.context.shifted(context, moves)
         parameters = self.conditioner(context).transpose(0, 1)
         mixed = self.config["mixed"]
         return PredictiveDistribution(
@@ -109,22 +121,27 @@ class Head(nn.Module):
             y, bound = _checked(draws, y, bound)
             if ids.shape != (len(draws),) or ids.max() == 0:
                 raise ValueError(f"groups needs one id for each of the {len(draws)} rows, and at least two ids.")
-            head = cls._blank(draws, y, recipe, members=min(recipe.folds, int(ids.max()) + 1))
+            head = cls._blank(draws, y, bound, recipe, members=min(recipe.folds, int(ids.max()) + 1))
             sample = head._sample(draws, y, bound)
             generator = torch.Generator().manual_seed(seed)
             folds = Folds(assign_folds(torch.from_numpy(ids), head.config["members"], generator), generator)
             views = [head._sample(rival, y, bound) for rival in rivals] or [sample]
-            head._cross_fit(sample, views, folds, recipe.for_rows(len(y)))
+            head._cross_fit(sample, views, folds, torch.from_numpy(ids), recipe.for_rows(len(y)))
         return head
 
-    def _cross_fit(self, sample: Sample, views: list[Sample], folds: Folds, recipe: Recipe) -> None:
+    def _cross_fit(self, sample: Sample, views: list[Sample], folds: Folds, groups: Tensor, recipe: Recipe) -> None:
         middle = sample.error.median()
         sample = replace(sample, error=sample.error.clamp(middle - GROSS_ERROR, middle + GROSS_ERROR))
         if self.shifter is not None:
-            if fit_shift(self.shifter, sample, folds, recipe):
-                sample = self._moved(sample, folds.held_out(self.shifter, sample.context)[:, 0])
+            if isinstance(self.shifter, KernelShift):
+                moves = self.shifter.fit(sample.context, sample.error, groups, folds.generator)
             else:
-                self.shifter, self.config["shifted"] = None, False
+                moves = fit_shift(self.shifter, sample, folds, recipe)
+            if shift_helps(sample, moves[:, 0]):
+                sample, views = self._moved(sample, moves), self._moved_by_members(views, moves)
+            else:
+                self.config |= {"shifted": False, "anchors": 0}
+                self._add_networks()
         fit_flow(self.conditioner, sample, folds, recipe)
 
         # Averaging the members' parameters is fast and usually gains, but it blurs sharp modes. Then mix them instead.
@@ -135,18 +152,23 @@ class Head(nn.Module):
 
         held_out = sample.probit(folds.held_out(self.conditioner, sample.context), recipe.splines)
         if not self.config["mixed"]:  # around sharp modes, the members' probits differ by far more than pooling gains
-            each = torch.stack([self._member_probit(views[k % len(views)], k) for k in range(len(parameters))])
+            members = zip(range(len(parameters)), cycle(views))
+            each = torch.stack([view.probit(self.conditioner(view.context)[k], recipe.splines) for k, view in members])
             exact = sample.bound == 0
             held_out = held_out * pooling_factor(held_out[exact], each[:, exact])
         self.correction = fit_correction(held_out, sample.bound)
 
-    def _member_probit(self, sample: Sample, member: int) -> Tensor:
-        if self.shifter is not None:
-            sample = self._moved(sample, self.shifter(sample.context)[member, :, 0])
-        return sample.probit(self.conditioner(sample.context)[member], self.config["splines"])
+    def _moved_by_members(self, views: list[Sample], held_out_moves: Tensor) -> list[Sample]:
+        """For each member, its view of the rows under its own shift. Doubts stay as they are for a new row."""
+        assert self.shifter is not None
+        members, doubts = self.config["members"], held_out_moves[:, 1:]
+        return [
+            self._moved(view, torch.cat([self.shifter(view.context).expand(members, -1, -1)[k, :, :1], doubts], 1))
+            for k, view in zip(range(members), cycle(views))
+        ]
 
-    def _moved(self, sample: Sample, shift: Tensor) -> Sample:
-        return replace(sample, context=self.context.shifted(sample.context, shift), error=sample.error - shift)
+    def _moved(self, sample: Sample, moves: Tensor) -> Sample:
+        return replace(sample, context=self.context.shifted(sample.context, moves), error=sample.error - moves[:, 0])
 
     @torch.no_grad()
     def _sample(self, draws: Draws, y: Tensor, bound: Tensor) -> Sample:
@@ -175,7 +197,7 @@ class Head(nn.Module):
         with torch.inference_mode(False), torch.enable_grad():
             for rows, y, bound, recipe in zip(draws, targets, bounds or [None] * len(draws), recipes, strict=True):
                 y, bound = _checked(rows, y, bound)
-                head = cls._blank(rows, y, recipe, members=1)
+                head = cls._blank(rows, y, bound, recipe, members=1)
                 sample = head._sample(rows, y, bound)
                 spread = rows.values.detach().std(1).float() / float(head.context.unit)
                 heads.append(head)
@@ -187,12 +209,14 @@ class Head(nn.Module):
 
     @classmethod
     @torch.no_grad()
-    def _blank(cls, draws: Draws, y: Tensor, recipe: Recipe, members: int) -> "Head":
-        embedding = draws.embedding.shape[1]
+    def _blank(cls, draws: Draws, y: Tensor, bound: Tensor, recipe: Recipe, members: int) -> "Head":
+        embedding, shifted = draws.embedding.shape[1], recipe.cross_fit and recipe.shift
+        reduced = embedding if recipe.embedding_size is None else min(embedding, recipe.embedding_size, len(y) // 10)
+        is_small_table = reduced == embedding and len(y) <= MOST_ROWS and not bound.any()
         head = cls(
             rows=len(draws),
             embedding=embedding,
-            reduced=embedding if recipe.embedding_size is None else min(embedding, recipe.embedding_size, len(y) // 10),
+            reduced=reduced,
             extras=0 if draws.extras is None else draws.extras.shape[1],
             members=members,
             hidden=recipe.hidden,
@@ -200,7 +224,8 @@ class Head(nn.Module):
             bins=recipe.bins,
             components=recipe.components,
             corrected=recipe.cross_fit,
-            shifted=recipe.cross_fit and recipe.shift,
+            shifted=shifted,
+            anchors=len(y) if shifted and is_small_table else 0,
         )
         head.context.fit(draws, y, whiten=recipe.embedding_size is not None)
         return head

@@ -115,3 +115,22 @@ def test_one_absurd_value_does_not_ruin_the_intervals(make_draws):
     y[0] = 1e6
     lower, upper = Head.fit(draws, y, BRIEF)(draws).interval()
     assert 2.5 < (upper - lower).median() < 6  # the truth is 3.3
+
+
+def test_a_small_table_shows_which_features_matter(make_draws):
+    (draws, means), (new, new_means) = make_draws(250, features=16), make_draws(500, features=16)
+    head = Head.fit(draws, means + (2 * draws.embedding[:, 3]).sin() + 0.2 * torch.randn(250), BRIEF)
+    truth = new_means + (2 * new.embedding[:, 3]).sin()
+    assert (head(new).median - truth).abs().mean() < 0.15  # 0.64 without a shift
+
+    rebuilt = Head(**json.loads(json.dumps(head.config)))
+    rebuilt.load_state_dict(load(save(head.state_dict())))
+    torch.testing.assert_close(rebuilt(new[:7]).interval(), head(new)[:7].interval())
+
+
+def test_replicates_do_not_narrow_a_small_table(make_draws):
+    (draws, means), (new, new_means) = make_draws(150, features=4), make_draws(1000, features=4)
+    y, new_y = (m + d.embedding[:, 0] + 0.5 * torch.randn(len(m)) for d, m in ((draws, means), (new, new_means)))
+    thrice = torch.arange(150).repeat(3)
+    lower, upper = Head.fit(draws[thrice], y[thrice], BRIEF, groups=thrice)(new).interval()
+    assert 0.84 < ((new_y > lower) & (new_y < upper)).float().mean() < 0.96
