@@ -22,7 +22,7 @@ from data.rebuild import NEVER_TRAINED_ON
 from data.sets import public_set, test_sets
 from data.solubility import build_model
 from data.steps import step
-from molnf.models.novelty import DOMAINS
+from molnf.models.card import DOMAINS
 from molnf.models.scores import coverage
 
 WITHHELD = (*NEVER_TRAINED_ON, "ulrich-test", "ochem-only")

@@ -3,6 +3,7 @@
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
+_UNUSUAL_ION = Chem.MolFromSmarts("[!+0;!N&!O,!+&!-,N&!X4,O&!X1]")  # a quick test, which ammonium and oxide ions fail
 _SEPARATED = Chem.MolFromSmarts("[$([#15,#16,#33,#34,#6;+,+2]),$([N+]#N),$([N+]=[#6]),$([n+][!O])]")
 _RESONANCE_FORMS = rdMolStandardize.NormalizerFromData(
     "\n".join(
@@ -32,12 +33,13 @@ _SHARED_CATION = Chem.MolFromSmarts("[n+;X3;R1;r5;!$(n[O-])]:[c;!$(c=*)]:[n+0;X3
 
 def neutralise(mol: Chem.Mol) -> tuple[Chem.Mol, bool]:
     """The molecule with its charges in standard form, and whether protons were added or removed."""
-    if mol.HasSubstructMatch(_SEPARATED):
+    unusual = mol.HasSubstructMatch(_UNUSUAL_ION)
+    if unusual and mol.HasSubstructMatch(_SEPARATED):
         mol = _RESONANCE_FORMS.normalize(mol)
         Chem.SanitizeMol(mol)
     if not mol.HasSubstructMatch(_UNPAIRED):
         return mol, False
-    if ring_ion := mol.HasSubstructMatch(_RING_ION):  # a proton may change the ring's aromaticity
+    if ring_ion := unusual and mol.HasSubstructMatch(_RING_ION):  # a proton may change the ring's aromaticity
         mol = Chem.Mol(mol)
         Chem.Kekulize(mol, clearAromaticFlags=True)
     neutral = _UNCHARGER.uncharge(mol)

@@ -86,3 +86,10 @@ LISTED = {
     for line in text.strip().splitlines()
     for name, smiles in (entry.strip().rsplit(" ", 1) for entry in line.split(";"))
 }
+
+
+def size_of(mol: Chem.Mol) -> tuple[int, int]:
+    return mol.GetNumAtoms(), mol.GetNumBonds()
+
+
+LISTED_SIZES = {size_of(Chem.MolFromSmiles(smiles, sanitize=False)) for smiles in LISTED}

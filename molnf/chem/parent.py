@@ -1,11 +1,13 @@
 """The `parent` policy: from a structure as drawn to the neutral compound that is scored."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rdkit import Chem
 
 from molnf.chem.charges import neutralise
-from molnf.chem.counterions import INORGANIC, LISTED, SOLVENT
+from molnf.chem.counterions import INORGANIC, LISTED, LISTED_SIZES, SOLVENT, size_of
 from molnf.chem.parse import Unsupported, flat_smiles, without_atom_maps
 from molnf.chem.tautomers import standard_tautomer
 
@@ -81,8 +83,7 @@ def _main_fragment(mol: Chem.Mol) -> tuple[Chem.Mol, list[str], bool]:
         raise Unsupported("an organometallic compound")
 
     pieces = Chem.GetMolFrags(mol, asMols=True)
-    # Sorted, so that the same one of two stereoisomers or charge states is kept however they are spelled.
-    fragments = {_key(piece): piece for piece in sorted(pieces, key=Chem.MolToSmiles)}
+    fragments = _distinct(pieces)
     candidates = [key for key in fragments if key not in LISTED]
     for key in candidates:
         if metal := fragments[key].GetSubstructMatch(_METAL):
@@ -105,22 +106,38 @@ def _main_fragment(mol: Chem.Mol) -> tuple[Chem.Mol, list[str], bool]:
     return main, notes, any(LISTED[key].rank != SOLVENT and key != "O" for key in fragments)
 
 
+def _distinct(pieces: Sequence[Chem.Mol]) -> dict[str, Chem.Mol]:
+    """One piece for each compound, by its key. Keys are slow, so size stands in where it tells a piece apart."""
+    sizes = Counter(map(size_of, pieces))
+    if max(sizes.values(), default=0) > 1:  # the same one of two stereoisomers or charge states, however spelled
+        pieces = sorted(map(without_atom_maps, pieces), key=Chem.MolToSmiles)
+    return {
+        _key(piece) if sizes[size] > 1 or size in LISTED_SIZES else str(size): piece
+        for piece, size in zip(pieces, map(size_of, pieces), strict=True)
+    }
+
+
 def _key(fragment: Chem.Mol) -> str:
     as_drawn = flat_smiles(fragment)
     return as_drawn if as_drawn in LISTED else flat_smiles(neutralise(fragment)[0])
 
 
 def _unlabelled(mol: Chem.Mol) -> Chem.Mol:
-    mol = without_atom_maps(mol)
-    for (number,) in mol.GetSubstructMatches(_ISOTOPE):
+    labelled = mol.GetSubstructMatches(_ISOTOPE)
+    if not labelled and mol.GetNumHeavyAtoms() == mol.GetNumAtoms():
+        return mol
+    mol = Chem.Mol(mol)
+    for (number,) in labelled:
         mol.GetAtomWithIdx(number).SetIsotope(0)
     return Chem.RemoveAllHs(mol)
 
 
 def _as_ions(mol: Chem.Mol) -> Chem.Mol:
     """Break the bonds with which sodium and its like are often drawn."""
+    if not (bonds := mol.GetSubstructMatches(_COVALENT_SALT)):
+        return mol
     edited = Chem.RWMol(mol)
-    for metal, anion in mol.GetSubstructMatches(_COVALENT_SALT):
+    for metal, anion in bonds:
         order = mol.GetBondBetweenAtoms(metal, anion).GetValenceContrib(mol.GetAtomWithIdx(anion))
         edited.RemoveBond(metal, anion)
         for number, change in ((metal, int(order)), (anion, -int(order))):

@@ -100,6 +100,11 @@ def smiles_of(mol: Chem.Mol) -> str:
     return Chem.CanonSmiles(Chem.MolToSmiles(without_atom_maps(mol))) if ":" in smiles else smiles
 
 
+def skeleton_of(key: str) -> str:
+    """An InChIKey's first block, which stereoisomers and protonation states share."""
+    return key.partition("-")[0]
+
+
 def inchi_key(mol: Chem.Mol) -> str:
     """The InChIKey, or the SMILES of the few structures that have none."""
     mol = Chem.Mol(mol)

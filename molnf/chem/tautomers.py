@@ -38,6 +38,7 @@ _SITE = _smarts(
     "[+0;$([nX2]),$([nH]),$([NX2]=[#6]),$([NX3;!H0][c,$(C=[NX2])]),"
     "$([O,S;H1][#6]=,:[#7]),$([O,S;H1]c1aanaa1),$([O,S;H1]c1aaan1)]"
 )
+_GIVING = _smarts("[#7X3,#8,#16;!H0]")
 _AROMATIC_BOND = _smarts("a:a")
 _SIDE_BOND = _smarts("[N,O,S]-,=[c,$(C=[NX2])]")
 # How much a site wants the hydrogen.
@@ -90,6 +91,10 @@ def _shift(mol: Chem.Mol, donor: int, middle: int, acceptor: int) -> Chem.Mol | 
 
 def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol | None:
     sites = _atoms_matching(mol, _SITE)
+    weights = _weights(mol, sites)
+    holders = sites & _atoms_matching(mol, _GIVING)
+    if all(weights[holder] > weights[other] for holder in holders for other in sites - holders):
+        return None
     side_bonds = [bond for bond in mol.GetSubstructMatches(_SIDE_BOND) if bond[0] in sites]
     bonds = [*mol.GetSubstructMatches(_AROMATIC_BOND), *side_bonds]
     edited = _kekule(mol)
@@ -103,7 +108,7 @@ def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol | None:
     systems = [system for system in _systems(links) if system & sites - doubled and system & sites & doubled]
     if not systems:
         return None
-    affinity = _affinities(mol, sites, links)
+    affinity = _untied(mol, weights, links)
     moved = False
     for system in systems:
         own, holders = system & sites, system & sites - doubled
@@ -126,23 +131,25 @@ def _among_heteroatoms(mol: Chem.Mol) -> Chem.Mol | None:
     return edited
 
 
-def _affinities(mol: Chem.Mol, sites: set[int], links: Links) -> dict[int, int]:
+def _weights(mol: Chem.Mol, sites: set[int]) -> dict[int, int]:
+    matches = [(_atoms_matching(mol, pattern), weight) for pattern, weight in _AFFINITIES]
+    return {site: sum(weight for atoms, weight in matches if site in atoms) for site in sites}
+
+
+def _untied(mol: Chem.Mol, weights: dict[int, int], links: Links) -> dict[int, int]:
     """A score for each site such that no two sets of sites tie, whichever tautomer was drawn."""
     skeleton = Chem.Mol(mol)
     for number, others in links.items():
         atom = skeleton.GetAtomWithIdx(number)
         atom.SetIsAromatic(False)
         atom.SetNoImplicit(True)
-        atom.SetNumExplicitHs(0 if number in sites else mol.GetAtomWithIdx(number).GetTotalNumHs())
+        atom.SetNumExplicitHs(0 if number in weights else mol.GetAtomWithIdx(number).GetTotalNumHs())
         for other in others:
-            _set_order(skeleton, number, other, double=False)
+            if other < number:
+                _set_order(skeleton, number, other, double=False)
     skeleton.UpdatePropertyCache(strict=False)
     ranks = Chem.CanonicalRankAtoms(skeleton, includeChirality=False, includeAtomMaps=False)
-    affinity = {site: 1 << ranks[site] for site in sites}
-    for pattern, weight in _AFFINITIES:
-        for site in sites & _atoms_matching(mol, pattern):
-            affinity[site] += weight << mol.GetNumAtoms()
-    return affinity
+    return {site: (weight << mol.GetNumAtoms()) + (1 << ranks[site]) for site, weight in weights.items()}
 
 
 def _systems(links: Links) -> Iterator[set[int]]:

@@ -37,7 +37,7 @@ def evaluate(
     evaluation = measure(loaded(saved), data, endpoint, level or ())
     remedy = _calibrate_command(context.params) if evaluation.holds is False else None
     if report is not None:
-        from molnf.report.page import write_evaluation_report
+        from molnf.report.evaluation import write_evaluation_report
 
         write_evaluation_report(report, evaluation, source=file, remedy=remedy)
     if as_json:

@@ -3,8 +3,10 @@
 import os
 import sys
 from collections import Counter
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,8 +18,11 @@ from molnf.errors import InputError
 
 if TYPE_CHECKING:
     from molnf.models.storage import ModelFile
+    from molnf.report.rows import Rows
     from molnf.scoring.request import Request
-    from molnf.tables.table import Table
+    from molnf.tables.table import Record, Table
+
+_SHORTEST_STRETCH = 200
 
 
 @o.also(o.reading)
@@ -70,7 +75,7 @@ def predict(
     if scheduler is not None:
         if smiles or report is not None or output is None:
             raise InputError("--scheduler takes files and -o FOLDER, and neither --smiles nor --report.")
-        from molnf.scoring.cluster import score_files
+        from molnf.scoring.parts import score_files
 
         counts = score_files(
             file,
@@ -117,36 +122,44 @@ def _score_table(
 ) -> Counter[str]:
     from molnf.cli.terminal import terminal_writer
     from molnf.progress import progress_bar
+    from molnf.report.rows import Rows
     from molnf.scoring.chunk import as_cells, statuses
-    from molnf.scoring.stream import score_stream
+    from molnf.scoring.stream import Scorer
     from molnf.tables.source import format_suffix
     from molnf.tables.write import open_writer
 
-    page = None
-    if report is not None:
-        from molnf.report.page import PredictionReport
-
-        page = PredictionReport(file, request, table)
+    rows = None if report is None else Rows(request, table)
     if output is not None and format_suffix(output) == ".sdf" and table.structure_column is not None:
-        request = replace(request, drawings=True)
+        request = replace(request, molblocks=True)
     on_screen = output is None and sys.stdout.isatty()
     counts: Counter[str] = Counter()
     with (
         terminal_writer(table, request.columns) if on_screen else open_writer(output, table, request.columns) as writer,
         progress_bar("Scoring", show=not on_screen) as advance,
-        closing(score_stream(file, request, table.records, attrgetter("structure"), workers)) as chunks,
+        Scorer(file, workers) as scorer,
     ):
-        for records, scores in chunks:
-            if request.drawings:
-                records = [record._replace(molblock=block) for record, block in zip(records, scores.pop(), strict=True)]
-            writer.write(records, as_cells(scores))
-            counts.update(statuses(request, scores))
-            advance(len(records))
-            if page is not None:
-                page.add(records, scores)
-        if page is not None and report is not None:
-            page.write(report)
+        for stretch, pictured in _stretches(table.records, rows):
+            for records, scores in scorer.stream(replace(request, pictures=pictured), stretch, attrgetter("structure")):
+                if request.molblocks:
+                    records = [each._replace(molblock=block) for each, block in zip(records, scores.pop(), strict=True)]
+                pictures = scores.pop() if pictured else []
+                writer.write(records, as_cells(scores))
+                counts.update(statuses(request, scores))
+                advance(len(records))
+                if rows is not None:
+                    rows.add(records, scores, pictures)
+        if report is not None and rows is not None:
+            from molnf.report.predictions import write_prediction_report
+
+            write_prediction_report(report, file.card, request, rows, source=table.name)
     return counts
+
+
+def _stretches(records: "Iterator[Record]", rows: "Rows | None") -> "Iterator[tuple[Iterable[Record], bool]]":
+    """Runs of the records, and whether a report still wants their pictures."""
+    while rows is not None and rows.room and (first := next(records, None)):
+        yield chain([first], islice(records, max(rows.room, _SHORTEST_STRETCH) - 1)), True
+    yield records, False
 
 
 def _summary(counts: Counter[str], request: "Request", output: Path | None) -> str:

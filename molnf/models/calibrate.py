@@ -16,8 +16,9 @@ from molnf.models.runtime import one_thread
 from molnf.models.scores import card_scores, row_scores, summarise
 from molnf.uq.draws import Draws
 from molnf.uq.fit_folds import assign_folds
-from molnf.uq.head import MIN_ROWS, Head
+from molnf.uq.head import Head
 from molnf.uq.recipe import RECIPES
+from molnf.uq.targets import MIN_ROWS
 
 _CENTRE_FOLDS, _SCORING_FOLDS = 10, 5
 

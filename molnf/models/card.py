@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from molnf.chem.prepare import Policy
 from molnf.errors import InputError
 
+DOMAINS = ("inside", "edge", "outside")
+
 
 def percent(level: float) -> str:
     """A level as it appears in names: 90 for 0.9."""

@@ -8,7 +8,7 @@ import numpy as np
 from rdkit import Chem
 
 from molnf.chem.graph import Graphs, Ints
-from molnf.chem.prepare import Policy, inchi_key, prepare
+from molnf.chem.prepare import Policy, inchi_key, prepare, skeleton_of
 from molnf.chem.units import LOG_S, Floats, Unit, unit_named
 from molnf.errors import InputError
 from molnf.models.card import Card
@@ -119,7 +119,7 @@ def build_dataset(
 
 def hash_keys(inchi_keys: Iterable[str]) -> Ints:
     """One-way hashes of the keys' first blocks: all that a model keeps of which compounds it was trained on."""
-    digests = (hashlib.blake2b(key.partition("-")[0].encode(), digest_size=8).digest() for key in inchi_keys)
+    digests = (hashlib.blake2b(skeleton_of(key).encode(), digest_size=8).digest() for key in inchi_keys)
     return np.frombuffer(b"".join(digests), "<i8").copy()
 
 

@@ -14,7 +14,7 @@ from molnf.uq.draws import Draws, dropout_masks
 
 PASSES = 50
 # On a CPU, atoms whose states stay in cache together.
-_ATOMS_AT_ONCE = {"cpu": 1_200, "cuda": 100_000}
+_ATOMS_AT_ONCE = {"cpu": 2_400, "cuda": 100_000}
 
 
 class Outputs(NamedTuple):

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any, cast
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -72,9 +71,8 @@ class Gnn(nn.Module):
         return self._blocks[-1].merge(*self._last_update(graphs, presence))
 
     def _last_update(self, graphs: Graphs, presence: Tensor | None) -> tuple[Tensor, Tensor]:
-        features, kinds, starts, neighbours = map(
-            self._tensor, (*graphs.atom_features(), graphs.first_neighbours, graphs.neighbours)
-        )
+        features, kinds = map(self._tensor, graphs.atom_features())
+        starts, neighbours = self._tensor(graphs.first_neighbours), self._tensor(graphs.neighbours)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # sparse tensors are "in beta"
             ones = features.new_ones(len(neighbours))
             bonds = torch.sparse_csr_tensor(starts, neighbours, ones, (len(kinds),) * 2, check_invariants=False)
@@ -89,7 +87,7 @@ class Gnn(nn.Module):
     def _blocks(self) -> list["_Block"]:
         return cast(list[_Block], list(self.blocks))
 
-    def _tensor(self, array: NDArray) -> Tensor:
+    def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(array).to(self.output.weight.device)
 
 

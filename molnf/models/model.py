@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -69,7 +69,7 @@ class Model(nn.Module):
         """The distribution and domain of each graph. With `rows`, the distribution is spread over `count` rows."""
         index = self.index_of(endpoint)
         with torch.inference_mode(), one_thread():
-            novelty = self.novelty_of(endpoint)(graphs)
+            novelty, domains = self.novelty_of(endpoint).with_domains(graphs)
             outputs = self.ensemble(graphs)
             if self.card.unit:  # a sum over atoms can run away on a giant molecule
                 outputs.centres.clamp_(max=_PURE_WATER)
@@ -79,7 +79,7 @@ class Model(nn.Module):
                 draws = self.assay.draws(outputs, graphs.molar_masses(), novelty)
             if rows is not None and len(rows) < count:
                 draws = Draws(*(_spread(part, rows, count) for part in vars(draws).values()))
-            return self.heads[index](draws), self.novelty_of(endpoint).domains(graphs, novelty)
+            return self.heads[index](draws), domains
 
     def centres(self, outputs: Outputs, molar_masses: Floats, endpoint: str | None) -> Tensor:
         """The mean of the draws, through which gradients can flow."""
@@ -99,8 +99,7 @@ class Model(nn.Module):
     def to_file(self) -> ModelFile:
         architecture = {
             "networks": [asdict(member.config) for member in self.ensemble.members],
-            # An embedding is too wide for a head to have anchors, so the format has no place for them.
-            "heads": [{name: size for name, size in head.config.items() if name != "anchors"} for head in self.heads],
+            "heads": [_saved_config(cast(Head, head)) for head in self.heads],
             "assay": None if self.assay is None else self.assay.config,
         }
         tensors = {name: tensor.cpu().contiguous().numpy() for name, tensor in self.state_dict().items()}
@@ -129,6 +128,11 @@ class Model(nn.Module):
 def loaded(file: ModelFile, device: str = "cpu") -> Model:
     """The model in this file, built once a process."""
     return Model.from_file(file, device)
+
+
+def _saved_config(head: Head) -> dict[str, Any]:
+    """A molecule's embedding is too wide for its head to have anchors, so the format has no place for them."""
+    return {name: size for name, size in head.config.items() if name != "anchors"}
 
 
 def _spread(values: Tensor, rows: Ints, count: int) -> Tensor:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from molnf.chem.graph import Graphs
+from molnf.models.card import DOMAINS
 
-DOMAINS = ("inside", "edge", "outside")
 # The shares of held-out compounds that are `inside`, and `inside` or at the `edge`.
 _DOMAIN_SHARES = (0.6, 0.92)
 
@@ -39,7 +39,10 @@ class Novelty(nn.Module):
         return novelty
 
     def forward(self, graphs: Graphs) -> NDArray[np.float64]:
-        rarity = (1.0 + self._counts(graphs)) ** -0.5
+        return self._scores(graphs, self._counts(graphs))
+
+    def _scores(self, graphs: Graphs, counts: NDArray[np.uint8]) -> NDArray[np.float64]:
+        rarity = (1.0 + counts) ** -0.5
         strangest_atom = np.zeros(len(graphs))
         np.maximum.at(strangest_atom, graphs.owners, rarity[0])
         oversize = np.log(graphs.sizes / self.largest.item()).clip(min=0)
@@ -48,13 +51,15 @@ class Novelty(nn.Module):
     def set_limits(self, held_out_scores: NDArray[np.float64]) -> None:
         self.limits[:] = torch.from_numpy(np.quantile(held_out_scores, _DOMAIN_SHARES))
 
-    def domains(self, graphs: Graphs, scores: NDArray[np.float64]) -> list[str]:
+    def with_domains(self, graphs: Graphs) -> tuple[NDArray[np.float64], list[str]]:
+        counts = self._counts(graphs)
+        scores = self._scores(graphs, counts)
         # Rounded, since the order of a sum must not decide a class.
         classes = np.searchsorted(self.limits.numpy().round(9), scores.round(9))
         # A small molecule's surroundings are rare even if it was trained on, so having none unseen is enough.
-        unseen = graphs.total((self._counts(graphs) == 0).any(0))
+        unseen = graphs.total((counts == 0).any(0))
         classes[(unseen == 0) & (graphs.sizes <= self.largest.item())] = 0
-        return [DOMAINS[index] for index in classes]
+        return scores, [DOMAINS[index] for index in classes]
 
     def _counts(self, graphs: Graphs) -> NDArray[np.uint8]:
         return self.counts.numpy()[_surroundings(graphs) % len(self.counts)]

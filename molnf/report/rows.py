@@ -5,15 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
-from scipy.special import ndtr
-
 from molnf.chem.depict import structure_svg
 from molnf.chem.parse import is_molfile, parse
-from molnf.models.model import loaded
-from molnf.models.runtime import one_thread
-from molnf.models.storage import ModelFile
 from molnf.scoring.chunk import Scores, statuses
+from molnf.scoring.pictures import Picture
 from molnf.scoring.request import TEXT_COLUMNS, Request
 from molnf.tables.table import Record, Table, unique_names
 
@@ -21,13 +16,11 @@ MOST_SCORED = 5_000
 MOST_UNSCORED = 1_000
 MOST_COLUMNS = 30
 LONGEST_CELL = 300
-# The page rebuilds each CDF from its quantiles at these normal scores, which lie closest where the mass is.
-PROBITS = 1.5 * np.sinh(np.linspace(-1.7, 1.7, 49))
 
 
 class Rows:
-    def __init__(self, file: ModelFile, request: Request, table: Table) -> None:
-        self._file, self._request = file, request
+    def __init__(self, request: Request, table: Table) -> None:
+        self._request = request
         own = [index for index in range(len(table.columns)) if index != table.structure_column]
         self._own, self.columns_left_out = own[:MOST_COLUMNS], max(0, len(own) - MOST_COLUMNS)
         names = unique_names(table.columns)
@@ -35,12 +28,18 @@ class Rows:
         self.counts: Counter[str] = Counter()  # of every row, kept or not, by status
         self.scored: list[dict[str, Any]] = []
         self.unscored: list[dict[str, Any]] = []
-        self.quantiles = bytearray()  # float32, on the model's scale, at PROBITS for each scored row
+        self.quantiles = bytearray()  # of each scored row in turn
         self.drawings: list[str] = []
         self.neighbours: list[dict[str, Any]] = []  # each measured compound once, however many rows it is near
         self._neighbour_index: dict[tuple[str, str, str], int] = {}
 
-    def add(self, records: Sequence[Record], scores: Scores) -> None:
+    @property
+    def room(self) -> int:
+        """How many more scored rows will be kept."""
+        return MOST_SCORED - len(self.scored)
+
+    def add(self, records: Sequence[Record], scores: Scores, pictures: Sequence[Picture | None]) -> None:
+        """`pictures` may be empty once there is no room."""
         status, first_number = statuses(self._request, scores), self.counts.total() + 1
         self.counts.update(status)
         names = [column.name for column in self._request.columns]
@@ -60,15 +59,16 @@ class Rows:
         for row in islice(refused, MOST_UNSCORED - len(self.unscored)):
             self.unscored.append(describe(row) | {"status": status[row]})
 
-        kept = [row for row, each in enumerate(status) if each == "ok"][: MOST_SCORED - len(self.scored)]
-        for row, picture in zip(kept, self._pictures([records[row].structure for row in kept]), strict=True):
+        for row, picture in [(row, picture) for row, picture in enumerate(pictures) if picture][: self.room]:
+            self.quantiles += picture.quantiles
             numbers = [float(f"{column[row]:.7g}") for column in scores[:text_start]]
             (median, *ends), above = numbers[:quantile_count], numbers[quantile_count:]
-            near = [column[row] for column in scores[text_start + len(TEXT_COLUMNS) : len(names)]]
+            near = [column[row] for column in scores[text_start + len(TEXT_COLUMNS) :]]
             self.scored.append(
                 describe(row)
-                | picture
                 | {
+                    "drawing": self._keep(picture.svg),
+                    "mass": round(picture.molar_mass, 3),
                     "median": median,
                     "intervals": list(zip(ends[::2], ends[1::2], strict=True)),
                     "above": above,
@@ -76,20 +76,6 @@ class Rows:
                     "near": [self._neighbour(*near[start : start + 4]) for start in range(0, len(near), 4)],
                 }
             )
-
-    def _pictures(self, structures: list[str]) -> list[dict[str, Any]]:
-        """Predict again, since scores carry neither distribution nor molecule. Only the rows kept pay for that."""
-        if not structures:
-            return []
-        with one_thread():
-            model = loaded(self._file, self._request.device)
-            prediction = model.predict(structures, self._request.endpoint, keep=True)
-            self.quantiles += prediction.distribution.icdf(ndtr(PROBITS)[:, None]).numpy().T.astype("<f4").tobytes()
-        parents = prediction.prepared.parents.values()
-        return [
-            {"drawing": self._keep(structure_svg(parent.mol)), "mass": round(mass, 3)}
-            for parent, mass in zip(parents, prediction.molar_masses.tolist(), strict=True)
-        ]
 
     def _neighbour(self, name: str, structure: str, similarity: float, value: str) -> tuple[int, float]:
         index = self._neighbour_index.setdefault((name, structure, value), len(self.neighbours))

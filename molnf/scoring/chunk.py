@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from molnf.models.storage import ModelFile
+from molnf.scoring.pictures import pictures
 from molnf.scoring.request import Request
 from molnf.tables.sdf import draw
 
@@ -19,25 +20,26 @@ def score_chunk(file: ModelFile, request: Request, structures: Sequence[str]) ->
 
     with one_thread():
         model = loaded(file, request.device)
-        prediction = model.predict(structures, request.endpoint, keep=request.reference is not None)
+        prediction = model.predict(structures, request.endpoint, keep=request.pictures or bool(request.reference))
         distribution, masses, prepared = prediction.distribution, prediction.molar_masses, prediction.prepared
         quantiles = distribution.icdf(request.probabilities).double().numpy()
         above = [1 - distribution.cdf(each.on_model_scale(masses)).double().numpy() for each in request.thresholds]
+        extras: Scores = [pictures(prediction)] if request.pictures else []
     scores = [*request.in_output_unit(quantiles, masses), *above]
     scores += [prediction.domains, prepared.status, prepared.notes, prepared.changed_smiles]
     if request.reference is not None:
         mols = {row: parent.mol for row, parent in prepared.parents.items()}
         scores += request.reference.nearest(mols, len(structures))
-    if request.drawings:
-        scores.append([draw(structure) for structure in structures])
-    return scores
+    if request.molblocks:
+        extras.append([draw(structure) for structure in structures])
+    return scores + extras
 
 
 def crashed_row(request: Request) -> Scores:
     """The result for a row that killed the process scoring it."""
     verdict = {"molnf_status": "unsupported", "molnf_note": "this structure crashed the process that was scoring it"}
     scores = [np.full(1, np.nan) if column.numeric else [verdict.get(column.name, "")] for column in request.columns]
-    return scores + [[draw("")]] * request.drawings
+    return scores + [[None]] * request.pictures + [[draw("")]] * request.molblocks
 
 
 def statuses(request: Request, scores: Scores) -> list[str]:

@@ -9,10 +9,9 @@ from scipy.stats import binomtest, rankdata
 
 from molnf.chem.graph import Ints
 from molnf.chem.units import Floats
-from molnf.models.card import percent
+from molnf.models.card import DOMAINS, percent
 from molnf.models.dataset import Dataset
 from molnf.models.model import Model
-from molnf.models.novelty import DOMAINS
 from molnf.models.runtime import one_thread
 from molnf.models.scores import crps, row_scores
 from molnf.uq.distribution import PredictiveDistribution
@@ -99,9 +98,14 @@ def evaluate(model: Model, data: Dataset, endpoint: str | None = None, levels: S
     return Evaluation(label, endpoint, levels, data, distribution, domains, groups, holds, verdict)
 
 
+def by_interest(levels: Sequence[float]) -> list[float]:
+    """Those nearest to 90% first."""
+    return sorted(levels, key=lambda level: abs(level - 0.9))
+
+
 def _group(rows: Ints, scores: dict[str, Floats], data: Dataset, levels: Sequence[float]) -> Group:
     error, exact = scores["error"][rows], data.bounds[rows] == 0
-    width = scores[f"width_{percent(min(levels, key=lambda level: abs(level - 0.9)))}"][rows]
+    width = scores[f"width_{percent(by_interest(levels)[0])}"][rows]
     columns = {"mae": np.abs(error), "rmse": error**2, "bias": error}
     columns |= {name: column[rows] for name, column in scores.items() if name != "error"}
     table = np.column_stack(list(columns.values()))
@@ -136,7 +140,7 @@ def _verdict(scores: dict[str, Floats], data: Dataset, new: Ints, levels: Sequen
             f"and there are {compounds}."
         )
     covered = {level: float(scores[f"coverage_{percent(level)}"][new].mean()) for level in levels}
-    for level in sorted(levels, key=lambda level: abs(level - 0.9)):
+    for level in by_interest(levels):
         plausible = binomtest(round(covered[level] * compounds), compounds).proportion_ci(1 - 0.05 / len(levels))
         if not plausible.low - _TOLERANCE <= level <= plausible.high + _TOLERANCE:
             fault = "too narrow or off centre" if covered[level] < level else "wider than they need be"

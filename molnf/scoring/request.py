@@ -35,7 +35,9 @@ class Request:
     thresholds: tuple[Threshold, ...] = ()
     reference: Reference | None = None
     device: str = "cpu"
-    drawings: bool = False  # lay out molblocks too, after the columns: too slow to leave to the one process that writes
+    # Each of these adds an entry after the columns. They are too slow to leave to the one process that writes.
+    pictures: bool = False
+    molblocks: bool = False
 
     @classmethod
     def of(

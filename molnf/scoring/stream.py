@@ -2,17 +2,17 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
-from molnf.errors import InputError
 from molnf.models.storage import ModelFile
 from molnf.scoring.chunk import Scores, crashed_row, join_scores, score_chunk
+from molnf.scoring.pool import LocalPool
 from molnf.scoring.request import Request
-from molnf.workers import core_count, process_pool
+from molnf.workers import core_count
 
 T = TypeVar("T")
 CHUNK_ROWS = 1_000
@@ -37,27 +37,35 @@ class Workers(Protocol):
         """Get ready for more work after a death."""
 
 
-def score_stream(
-    file: ModelFile, request: Request, items: Iterable[T], structure_of: Callable[[T], str], workers: int | None = None
-) -> Generator[tuple[list[T], Scores], None, None]:
-    """Yield each chunk of the items with its scores."""
-    chunks = chunked(items, structure_of)
-    enough = _CHUNKS_WORTH_A_POOL["warm" if "torch_geometric" in sys.modules else "cold"]
-    cores = core_count(workers)
-    if request.device == "cuda":
-        cores = min(cores, _MOST_WORKERS_ON_A_GPU)
-    first = list(islice(chunks, max(enough, cores) if cores > 1 else 0))
-    chunks = chain(first, chunks)
-    if len(first) < enough:
-        for chunk in chunks:
-            yield chunk, score_chunk(file, request, [structure_of(item) for item in chunk])
-        return
-    with ExitStack() as stack:
-        yield from score_on(_LocalPool(file, request, min(cores, len(first)), stack), request, chunks, structure_of)
+class Scorer(ExitStack):
+    """Scores on this machine. A pool, once started, serves every later stream until this is closed."""
+
+    def __init__(self, file: ModelFile, workers: int | None = None) -> None:
+        super().__init__()
+        self._file, self._cores = file, core_count(workers)
+        self._pool: LocalPool | None = None
+
+    def stream(
+        self, request: Request, items: Iterable[T], structure_of: Callable[[T], str]
+    ) -> Iterator[tuple[list[T], Scores]]:
+        """Yield each chunk of the items with its scores."""
+        chunks, score = chunked(items, structure_of), partial(score_chunk, self._file, request)
+        cores = min(self._cores, _MOST_WORKERS_ON_A_GPU) if request.device == "cuda" else self._cores
+        if self._pool is None and cores > 1:
+            enough = _CHUNKS_WORTH_A_POOL["warm" if "torch_geometric" in sys.modules else "cold"]
+            first = list(islice(chunks, max(enough, cores)))
+            chunks = chain(first, chunks)
+            if len(first) >= enough:
+                self._pool = self.enter_context(LocalPool(min(cores, len(first))))
+        if self._pool is None:
+            return ((chunk, score([structure_of(item) for item in chunk])) for chunk in chunks)
+        self._pool.assign(score)
+        return score_on(self._pool, request, chunks, structure_of)
 
 
 def score_all(file: ModelFile, request: Request, structures: Sequence[str], workers: int | None = None) -> Scores:
-    parts = [scores for _, scores in score_stream(file, request, structures, str, workers)]
+    with Scorer(file, workers) as scorer:
+        parts = [scores for _, scores in scorer.stream(request, structures, str)]
     return join_scores(parts) if parts else score_chunk(file, request, [])
 
 
@@ -103,38 +111,3 @@ def _score_alone(workers: Workers, request: Request, structures: list[str]) -> S
     if len(structures) == 1:
         return crashed_row(request)
     return join_scores([_score_alone(workers, request, [structure]) for structure in structures])
-
-
-class _LocalPool:
-    death: type[BaseException] | tuple[type[BaseException], ...] = BrokenExecutor
-
-    def __init__(self, file: ModelFile, request: Request, count: int, stack: ExitStack) -> None:
-        self._task, self._count, self._stack = (score_chunk, file, request), count, stack
-        self._pool = stack.enter_context(process_pool(count))
-
-    def capacity(self) -> int:
-        return 2 * self._count + 1
-
-    def submit(self, structures: list[str]) -> Future:
-        try:
-            return self._pool.submit(*self._task, structures)
-        except BrokenExecutor as error:
-            failed: Future = Future()
-            failed.set_exception(error)
-            return failed
-
-    def recover(self) -> None:
-        """One death breaks the whole pool."""
-        if self._works():
-            return
-        self._stack.close()
-        self._pool = self._stack.enter_context(process_pool(self._count))
-        if not self._works():
-            raise InputError("Worker processes die as they start. Free some memory, or use --workers 1.")
-
-    def _works(self) -> bool:
-        try:
-            self.submit([]).result()
-        except BrokenExecutor:
-            return False
-        return True

@@ -1,9 +1,14 @@
 """Draws -> what the flow sees: a standardised context (Eq. 5) and the centres of the mixture."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 
 from molnf.uq.draws import Draws
+
+# h(x) becomes its leading principal components, is standardised column by column, or is only centred.
+Scaling = Literal["principal", "standard", "centred"]
 
 _VARIANCE_FLOOR = 1e-6  # in squared units
 GROSS_ERROR = 30.0  # times a typical error; a larger one, such as a slip of the keyboard, counts as this large
@@ -30,8 +35,8 @@ class Context(nn.Module):
         self.register_buffer("embedding_mean", torch.zeros(embedding, dtype=torch.float32))
         self.register_buffer("projection", torch.zeros(embedding, reduced, dtype=torch.float32))
 
-    def fit(self, draws: Draws, y: Tensor, whiten: bool) -> None:
-        """Learn the unit and the scalings. With `whiten`, h(x) is standardised, and if it is wide, projected."""
+    def fit(self, draws: Draws, y: Tensor, scaling: Scaling) -> None:
+        """Learn the unit, and how to scale the context."""
         errors = y - draws.values.double().mean(1)
         deviations = (errors - errors.median()).abs()
         cap = GROSS_ERROR * deviations.quantile(0.9)
@@ -41,9 +46,9 @@ class Context(nn.Module):
         self.centre, self.spread = strong.mean(0), _spread(strong)
         embedding = draws.embedding.double()
         centred = embedding - embedding.mean(0)
-        if whiten and self.projection.shape[1] < centred.shape[1]:
+        if scaling == "principal":
             projection = _principal_axes(centred, _spread(embedding), self.projection.shape[1])
-        elif whiten:  # a rotation would mix the few features that matter with those that do not
+        elif scaling == "standard":
             projection = torch.diag(1 / _spread(embedding))
         else:
             # Left as it is unless it is large. Scaling up the rarely active units lets a flow memorise its rows.

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from molnf.uq.conformal import KNOT_COUNT, fit_correction, pooling_factor
-from molnf.uq.context import GROSS_ERROR, Context
-from molnf.uq.distribution import PredictiveDistribution, as_tensor
+from molnf.uq.context import GROSS_ERROR, Context, Scaling
+from molnf.uq.distribution import PredictiveDistribution
 from molnf.uq.draws import Draws
 from molnf.uq.fit_flow import fit_flow
 from molnf.uq.fit_folds import Folds, assign_folds
@@ -22,8 +22,8 @@ from molnf.uq.flow import Conditioner, parameter_count
 from molnf.uq.kernel_shift import MOST_ROWS, KernelShift
 from molnf.uq.recipe import Recipe, as_recipe
 from molnf.uq.sample import Sample
+from molnf.uq.targets import checked_targets
 
-MIN_ROWS = 20
 _MIXING_GAIN = 0.05  # nats a row
 
 
@@ -118,7 +118,7 @@ class Head(nn.Module):
             return cls.fit_stack([draws], [y], [recipe], bounds=[bound], seed=seed)[0]
         ids = np.arange(len(draws)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         with torch.inference_mode(False), torch.enable_grad():
-            y, bound = _checked(draws, y, bound)
+            y, bound = checked_targets(draws, y, bound)
             if ids.shape != (len(draws),) or ids.max() == 0:
                 raise ValueError(f"groups needs one id for each of the {len(draws)} rows, and at least two ids.")
             head = cls._blank(draws, y, bound, recipe, members=min(recipe.folds, int(ids.max()) + 1))
@@ -196,7 +196,7 @@ class Head(nn.Module):
         heads, samples, log_weights = [], [], []
         with torch.inference_mode(False), torch.enable_grad():
             for rows, y, bound, recipe in zip(draws, targets, bounds or [None] * len(draws), recipes, strict=True):
-                y, bound = _checked(rows, y, bound)
+                y, bound = checked_targets(rows, y, bound)
                 head = cls._blank(rows, y, bound, recipe, members=1)
                 sample = head._sample(rows, y, bound)
                 spread = rows.values.detach().std(1).float() / float(head.context.unit)
@@ -212,7 +212,7 @@ class Head(nn.Module):
     def _blank(cls, draws: Draws, y: Tensor, bound: Tensor, recipe: Recipe, members: int) -> "Head":
         embedding, shifted = draws.embedding.shape[1], recipe.cross_fit and recipe.shift
         reduced = embedding if recipe.embedding_size is None else min(embedding, recipe.embedding_size, len(y) // 10)
-        is_small_table = reduced == embedding and len(y) <= MOST_ROWS and not bound.any()
+        is_small_table = shifted and reduced == embedding and len(y) <= MOST_ROWS and not bound.any()
         head = cls(
             rows=len(draws),
             embedding=embedding,
@@ -225,32 +225,9 @@ class Head(nn.Module):
             components=recipe.components,
             corrected=recipe.cross_fit,
             shifted=shifted,
-            anchors=len(y) if shifted and is_small_table else 0,
+            anchors=len(y) if is_small_table else 0,
         )
-        head.context.fit(draws, y, whiten=recipe.embedding_size is not None)
+        scaling: Scaling = "centred" if recipe.embedding_size is None else "principal"
+        # A kernel learns which columns matter, and a rotation would mix them with those that do not.
+        head.context.fit(draws, y, "standard" if is_small_table else scaling)
         return head
-
-
-def _column(values: Any, name: str, rows: int) -> Tensor:
-    column = as_tensor(values)
-    if column.shape not in ((rows,), (rows, 1)):
-        raise ValueError(f"Expected one {name} for each of the {rows} rows, but got shape {tuple(column.shape)}.")
-    return column.reshape(rows)
-
-
-def _checked(draws: Draws, y: Any, bound: Any) -> tuple[Tensor, Tensor]:
-    y = _column(y, "target", len(draws))
-    bound = torch.zeros_like(y) if bound is None else _column(bound, "bound", len(draws))
-    if len(y) < MIN_ROWS:
-        raise ValueError(f"Too few rows: the head needs at least {MIN_ROWS} to fit, but got {len(y)}.")
-    if missing := int((~y.isfinite()).sum()):
-        raise ValueError(f"{missing} of the {len(y)} targets are NaN or infinite. Drop those rows.")
-    if not all(part is None or part.isfinite().all() for part in (draws.values, draws.embedding, draws.extras)):
-        raise ValueError("The network gave NaN or infinite values for some rows. Check their inputs, or drop them.")
-    if (draws.values == draws.values[:, :1]).all():
-        raise ValueError("The draws have no variance: dropout does not change the network's output.")
-    if not torch.isin(bound, torch.tensor([-1, 0, 1])).all():
-        raise ValueError("A bound must be -1 (the true value is below), 0 (exact) or +1 (above).")
-    if bound.all():
-        raise ValueError("Every target is only a bound. The head needs some exact values.")
-    return y, bound.long()

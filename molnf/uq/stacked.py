@@ -20,8 +20,3 @@ class StackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, x.expand(len(self.weight), -1, -1), self.weight)
-
-
-def take_rows(table: Tensor, rows: Tensor) -> Tensor:
-    """Each member's own rows: `table` (members, n, ...) and `rows` (members, batch) -> (members, batch, ...)."""
-    return table[torch.arange(len(table))[:, None], rows]

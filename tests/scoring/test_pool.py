@@ -31,5 +31,5 @@ def test_a_script_needs_no_main_guard_even_where_processes_are_spawned(tmp_path)
 
 
 def test_a_short_list_starts_no_pool(drugs, monkeypatch):
-    monkeypatch.setattr(stream, "process_pool", None)
+    monkeypatch.setattr(stream, "LocalPool", None)
     assert molnf.predict(drugs, workers=8).pred_logS_M.count() == len(drugs)

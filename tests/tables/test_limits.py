@@ -81,7 +81,7 @@ def test_one_far_cell_is_refused_but_far_formatting_is_not(read, tmp_path):
 
 
 def test_one_long_text_shared_by_many_cells(read, tmp_path, monkeypatch):
-    monkeypatch.setattr("molnf.tables.xlsx.MAX_WORKBOOK_BYTES", 1_000_000)
+    monkeypatch.setattr("molnf.tables.xlsx_size.MAX_WORKBOOK_BYTES", 1_000_000)
     with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["smiles", *["C" * 30_000] * 100])
     with pytest.raises(InputError, match="too large"):
