@@ -1,4 +1,5 @@
 import csv
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -216,6 +217,21 @@ def test_limits_pages_and_printing(report, monkeypatch, tmp_path):
     page.pdf()
     assert page.evaluate("printed") == 110
     assert order(page) == expected[100:110]
+
+
+def test_workers_make_the_same_page(monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "MOST_SCORED", 30)
+    monkeypatch.setattr(sys.modules["molnf.cli.predict"], "_SHORTEST_STRETCH", 2)
+    monkeypatch.setattr("molnf.scoring.stream.CHUNK_ROWS", 8)
+    monkeypatch.setattr("molnf.scoring.stream._CHUNKS_WORTH_A_POOL", {"cold": 2, "warm": 2})
+    rows = [[smiles if i % 3 else "C1CC"] for i, smiles in enumerate(distinct_structures(60))]
+    source = write_csv(tmp_path / "in.csv", ["smiles"], rows)
+    for workers in "12":
+        files = "-o", str(tmp_path / f"{workers}.sdf"), "--report", str(tmp_path / f"{workers}.html")
+        assert run(["predict", source, *files, "--workers", workers]) == 0
+    assert "first 30 scored rows and leaves out the other 10" in " ".join((tmp_path / "2.html").read_text().split())
+    assert (tmp_path / "2.html").read_text() == (tmp_path / "1.html").read_text()
+    assert (tmp_path / "2.sdf").read_text().count("$$$$") == 60
 
 
 @pytest.mark.parametrize(("shift", "count", "verdict"), [(0, 60, "holds"), (-3, 60, "fails"), (0, 1, "unknown")])
