@@ -69,22 +69,22 @@ def main() -> None:
     results["chemprop's settings, on 20,000"] = {
         " ".join(options): round(seconds, 1) for options, seconds in tried.items()
     }
-    ours = run(*MOLNF, "predict", large, "-o", "ours.csv", memory=True)
-    results["100,000"] = compared(ours.seconds, chemprop(large, *fastest))
+    ours = molnf(large)
+    results["100,000"] = compared(ours, chemprop(large, *fastest))
 
     dropout = chemprop(library(300), *fastest, "--uncertainty-method", "dropout", "--dropout-sampling-size", 50)
-    results["ms a molecule, against 50 dropout passes"] = compared(ours.seconds / 100, (dropout - their_start) / 0.3)
+    results["ms a molecule, against 50 dropout passes"] = compared(ours / 100, (dropout - their_start) / 0.3)
 
     shutil.rmtree(WORK / "parts", ignore_errors=True)
     on_dask = run(*MOLNF, "predict", large, "-o", "parts", "--scheduler", "local").seconds
     results["Dask, 100,000"] = {
         "seconds": round(on_dask, 2),
-        "throughput against the pool": round(ours.seconds / on_dask, 2),
+        "throughput against the pool": round(ours / on_dask, 2),
     }
-    million = run(*MOLNF, "predict", library(1_000_000), "-o", "ours.csv", memory=True)
+    tenth, million = (run(*MOLNF, "predict", name, "-o", "ours.csv", memory=True) for name in (large, library(10**6)))
     results["1,000,000 against 100,000"] = {
-        "time": round(million.seconds / ours.seconds, 2),
-        "memory": round(million.megabytes / ours.megabytes, 2),
+        "time": round(million.seconds / tenth.seconds, 2),
+        "memory": round(million.megabytes / tenth.megabytes, 2),
         "megabytes": round(million.megabytes),
     }
     save("speed", results | {"µs a molecule on one core": stages()})

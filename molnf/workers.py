@@ -12,7 +12,9 @@ import loky
 import psutil
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-ONE_THREAD = dict.fromkeys(_THREAD_VARIABLES, "1")
+# glibc would return each batch's memory to the system, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(128 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+WORKER_ENVIRONMENT = dict.fromkeys(_THREAD_VARIABLES, "1") | _KEEP_MEMORY
 
 
 def core_count(workers: int | None = None) -> int:
@@ -26,7 +28,7 @@ def process_pool(workers: int) -> Iterator[loky.ProcessPoolExecutor]:
 
     They are killed on leaving, so that Ctrl-C does not wait for their work.
     """
-    pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(workers, env=WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),))
     try:
         yield pool
     finally:

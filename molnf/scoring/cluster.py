@@ -11,7 +11,7 @@ from molnf.models.storage import ModelFile
 from molnf.scoring.chunk import score_chunk
 from molnf.scoring.request import Request
 from molnf.scoring.stream import Workers
-from molnf.workers import ONE_THREAD, core_count
+from molnf.workers import WORKER_ENVIRONMENT, core_count
 
 with extra("dask", "Scoring on Dask"):
     import dask
@@ -58,7 +58,7 @@ def _client(scheduler: str, workers: int | None) -> Iterator[distributed.Client]
     with ExitStack() as stack:
         if scheduler == "local":
             settings = {
-                "distributed.nanny.pre-spawn-environ": ONE_THREAD | {"MALLOC_TRIM_THRESHOLD_": None},
+                "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
                 "distributed.worker.profile.enabled": False,
             }
             stack.enter_context(dask.config.set(settings))
