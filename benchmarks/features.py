@@ -3,9 +3,8 @@
 import pandas as pd
 
 import molnf
-from benchmarks.harness import MOLNF, WORK, run, save
+from benchmarks.harness import MOLNF, WORK, best_time, run, save
 from benchmarks.speed import library
-from benchmarks.stages import best_time
 from molnf.studies.sources import fetch
 
 ROWS = 20_000

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,6 +54,15 @@ def run(*command: object, memory: bool = False) -> Usage:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read()[-3000:].decode(errors='replace')}")
     return Usage(seconds, peak / 1e6)
+
+
+def best_time(work: Callable[[], object], repeats: int = 5) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def save(name: str, results: dict[str, Any]) -> None:

@@ -3,12 +3,10 @@
 python -m benchmarks.mcnf_speed
 """
 
-import time
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
+from benchmarks.harness import best_time
 from molnf.studies.settings import Settings
 from molnf.uq.baselines import MEDIAN, make_method
 
@@ -24,15 +22,6 @@ def ordinary_dropout(net: nn.Module, x: Tensor, passes: int = 1000) -> Tensor:
     return torch.cat(draws, 1).quantile(QUANTILES, dim=0)
 
 
-def best_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def main() -> None:
     torch.set_num_threads(1)
     settings = Settings()
@@ -45,7 +34,7 @@ def main() -> None:
         prediction = mcnf.predict(rows)
         return prediction.interval(0.9), prediction.median
 
-    fast, slow = best_seconds(lambda: ours(x), 5), best_seconds(lambda: ordinary_dropout(net, x), 2)
+    fast, slow = best_time(lambda: ours(x), 5), best_time(lambda: ordinary_dropout(net, x), 2)
     print(f"MCNF, 50 passes included: {fast / len(x) * 1e6:.0f} µs a row")
     print(f"1,000 passes of dropout: {slow / len(x) * 1e6:.0f} µs a row, {slow / fast:.1f} times as long")
 

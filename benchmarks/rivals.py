@@ -13,7 +13,7 @@ def scores(y: np.ndarray, median: np.ndarray, lower: np.ndarray | None = None, u
     """Over the rows that have a prediction. Intervals are at 90%."""
     ok = np.isfinite(median)
     error = (median - y)[ok]
-    found = {"mae": np.abs(error).mean(), "rmse": np.sqrt(np.mean(error**2))}
+    found = {"mae": np.abs(error).mean(), "rmse": np.sqrt(np.mean(error**2)), "bias": error.mean()}
     if np.ptp(median[ok]) > 0:
         found["rank_correlation"] = spearmanr(median[ok], y[ok]).statistic
     if lower is not None and upper is not None:

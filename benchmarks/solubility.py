@@ -1,10 +1,9 @@
-"""The solubility recipe on test sets that it never saw, beside ADMET-AI.
+"""The solubility recipe on test sets that it never saw, beside ADMET-AI and chemprop.
 
 The shipped model is scored on SC2019 and Biogen. It is trained on the other two sets, so for those the same recipe
-is run again without them. `--chemprop` also trains chemprop's mean-variance model on our water values.
+is run again without them. chemprop's mean-variance model is trained on our water values.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +28,7 @@ WITHHELD = (*NEVER_TRAINED_ON, "ulrich-test", "ochem-only")
 ENDPOINT_OF = {
     "ulrich-test": "water",
     "ochem-only": "water",
+    "ochem-only, sound": "water",
     "sc2019-tight": "intrinsic",
     "sc2019-loose": "intrinsic",
     "biogen": "buffer",
@@ -57,7 +57,7 @@ def held_out_sets() -> dict:
     ]
     everything = pd.concat({name: test_sets()[name].smiles for name in ENDPOINT_OF})
     admet = rivals.admet_ai(everything)
-    chemprop = rivals.chemprop_mve("water", water, everything) if "--chemprop" in sys.argv else None
+    chemprop = rivals.chemprop_mve("water", water, everything)
     results = {}
     for name in ENDPOINT_OF:
         test = test_sets()[name]
@@ -74,9 +74,8 @@ def held_out_sets() -> dict:
                 "molnf": rivals.scores(y[new], found[0, new]),
                 "ADMET-AI": rivals.scores(y[new], admet[own][new]),
             },
+            "chemprop": rivals.scores(y[scored], *chemprop[:, own][:, scored]),
         }
-        if chemprop is not None:
-            results[name]["chemprop"] = rivals.scores(y[scored], *chemprop[:, own][:, scored])
     return results
 
 

@@ -1,10 +1,8 @@
 """Where the time goes, stage by stage, on one core."""
 
-import time
-from collections.abc import Callable
-
 import torch
 
+from benchmarks.harness import best_time
 from molnf.chem.prepare import prepare
 from molnf.models.model import loaded
 from molnf.models.runtime import one_thread
@@ -12,15 +10,6 @@ from molnf.models.storage import ModelFile
 from molnf.scoring.chunk import as_cells, score_chunk
 from molnf.scoring.request import Request
 from molnf.studies.sources import fetch
-
-
-def best_time(work: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def stages() -> dict[str, float]:

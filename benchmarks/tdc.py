@@ -1,9 +1,4 @@
-"""The TDC solubility leaderboard's split: `molnf train` on its training file alone, scored on its test file.
-
-`--chemprop` also trains chemprop's mean-variance model on it.
-"""
-
-import sys
+"""The TDC solubility leaderboard's split: `molnf train` on its training file alone, scored on its test file."""
 
 import pandas as pd
 
@@ -38,9 +33,8 @@ def main() -> None:
         f"molnf, --ensemble {ENSEMBLE}, mean of seeds": rivals.mean_of(runs),
         "each seed": runs,
         "ADMET-AI, which was trained on these compounds": rivals.scores(y, rivals.admet_ai(test.smiles)),
+        "chemprop, mean-variance": rivals.scores(y, *rivals.chemprop_mve("tdc", training, test.smiles)),
     }
-    if "--chemprop" in sys.argv:
-        results["chemprop, mean-variance"] = rivals.scores(y, *rivals.chemprop_mve("tdc", training, test.smiles))
     save("tdc", results)
 
 

@@ -11,6 +11,7 @@ from molnf.chem.parse import parse
 _LEFT_OUT = ("qed", "BCUT", "Ipc", "AvgIpc", "Chi3", "Chi4", "SPS", "NumAtomStereo", "NumUnspecifiedAtomStereo")
 _FUNCTIONS = {name: function for name, function in Descriptors.descList if not name.startswith(_LEFT_OUT)}
 NAMES = [*_FUNCTIONS, "Symmetry", "AromaticShare"]
+ADDITIVE = ("MolLogP", "MolMR", "TPSA")  # the sums of the first three values of each atom
 
 
 def describe(smiles: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

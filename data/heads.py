@@ -10,8 +10,9 @@ from molnf.models.scores import card_scores
 from molnf.uq.draws import Draws
 from molnf.uq.head import Head
 
-# Unwidened, the 90% intervals cover 0.80 to 0.93 of a held-out source in water, and 0.95 of AstraZeneca's in buffer.
-_WIDENING = {"water": 1.1, "intrinsic": 1.1, "buffer": 1.0}
+# Unwidened, the 90% intervals cover 0.85 of AqSolDB's hardest large source, and 0.95 of AstraZeneca's values.
+# Water's factor takes that source to 0.9.
+_WIDENING = {"water": 1.15, "intrinsic": 1.1, "buffer": 1.0}
 _FEWEST_ROWS_TO_SCORE = 300
 
 

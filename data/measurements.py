@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from rdkit import Chem
 
-from data.sets import keys_of, public_set
+from data.sets import faulty_in_ochem, keys_of, public_set
 from molnf.chem.clusters import cluster, fingerprint
 from molnf.chem.graph import Ints
 from molnf.chem.parse import parse
@@ -67,7 +67,8 @@ def _replicates(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _water() -> pd.DataFrame:
     """Ulrich's corrected values come first, then those of AqSolDB, its second curation and OCHEM."""
-    ulrich, ochem = public_set("ulrich"), _replicates(public_set("ochem"))
+    ulrich, ochem = public_set("ulrich"), public_set("ochem")
+    ochem = _replicates(ochem[~faulty_in_ochem(ochem)])
     # Ulrich also sets aside miscible and heavy compounds. Their values are sound, and users ask about ethanol.
     sound = ulrich.remove.isna() | ulrich[["miscible with water", "filter molecular weight"]].notna().any(axis=1)
     faulty = set(ulrich.key[~sound & ~ulrich.is_salt]) - set(ulrich.key[sound])

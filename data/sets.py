@@ -3,12 +3,13 @@
 import math
 from functools import cache
 
+import numpy as np
 import pandas as pd
 from rdkit.Chem import Descriptors
 
 from data.steps import on_all_cores, step
-from molnf.chem.parse import Refusal
-from molnf.chem.prepare import inchi_key, smiles_of, standardise
+from molnf.chem.parse import Refusal, parse
+from molnf.chem.prepare import inchi_key, skeleton_of, smiles_of, standardise
 from molnf.studies.sources import fetch
 
 _CSV_COLUMNS = {
@@ -33,13 +34,29 @@ def public_set(name: str) -> pd.DataFrame:
     return step(f"sets/{name}", _read, name)
 
 
+def faulty_in_ochem(rows: pd.DataFrame) -> pd.Series:
+    """Two of OCHEM's references were entered wrongly.
+
+    McLemore's values lie 3 log units above all other sets on the compounds that they share. Many of Wang's structures
+    have lost their aromaticity, so that paracetamol's value stands beside a cyclohexane.
+    """
+    saturated = [mol.GetRingInfo().NumRings() > 0 and not mol.GetAromaticAtoms() for mol in map(parse, rows.parent)]
+    flattened = (rows.Reference == "Wang et al. 2009") & np.array(saturated) & ~rows.key.isin(_outside_ochem())
+    return flattened | (rows.Reference == "McLemore et al. 1990")
+
+
+def _outside_ochem() -> set[str]:
+    return set().union(*(public_set(name).key for name in ("aqsoldb", "aqsoldbc", "esol", "ulrich")))
+
+
 @cache
 def test_sets() -> dict[str, pd.DataFrame]:
     ulrich, ochem = public_set("ulrich-split"), public_set("ochem")
-    elsewhere = set().union(*(public_set(name).key for name in ("aqsoldb", "aqsoldbc", "esol", "ulrich")))
+    only = ochem[~ochem.key.isin(_outside_ochem()) & ~ochem.is_salt]
     return {
         "ulrich-test": ulrich[ulrich.Split1 == "Test"],
-        "ochem-only": ochem[~ochem.key.isin(elsewhere) & ~ochem.is_salt],
+        "ochem-only": only,
+        "ochem-only, sound": only[~faulty_in_ochem(only)],
         **{name: public_set(name) for name in ("sc2019-tight", "sc2019-loose", "biogen", "tdc-test")},
     }
 
@@ -72,7 +89,7 @@ def identify(smiles: str) -> dict[str, object]:
     return {
         "parent": smiles_of(parent.mol),
         "full_key": full_key,
-        "key": full_key.partition("-")[0],
+        "key": skeleton_of(full_key),
         "is_salt": parent.is_salt,
         "molar_mass": Descriptors.MolWt(parent.mol),
     }

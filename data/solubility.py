@@ -5,13 +5,12 @@ from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.optimize import nnls
-from torch import Tensor
 
 from data import student, teachers
+from data.blend import Blend
 from data.card import make_card
 from data.heads import HeldOut, fit_head
+from data.ionisation import ionisation_constants
 from data.measurements import ENDPOINTS, TrainingTable, training_table
 from data.pool import Described, pool
 from data.steps import on_all_cores, step
@@ -36,7 +35,7 @@ class Build:
     folds: Ints
     networks: list[Gnn]
     held_out: Outputs  # of the network that held each compound out, with centres blended
-    shares: NDArray  # of the networks, the trees and the kernel model, for each endpoint
+    blend: Blend  # of the networks, the trees and the kernel model
 
     def familiar(self, endpoint: str) -> Ints:
         """The compounds that make chemistry familiar. Intrinsic values are few, and lean on those in water."""
@@ -63,12 +62,13 @@ def teach(name: str, withheld: tuple[str, ...]) -> Build:
     described = step(f"{name}/described", Described.of, table.compounds.parent.tolist())
     graphs, known, folds = described.graphs, described.descriptors, teachers.folds_of(table)
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(teachers.FOLDS)]
+    trained_on = [rows for rows, _ in splits] + [np.arange(len(folds))] * teachers.ON_ALL_ROWS
     jobs = [
-        partial(step, f"{name}/network-{fold}", teachers.train_network, graphs, table.labels, rows, fold)
-        for fold, (rows, _) in enumerate(splits)
+        partial(step, f"{name}/network-{number}", teachers.train_network, graphs, table.labels, rows, number)
+        for number, rows in enumerate(trained_on)
     ]
     networks = on_all_cores(partial.__call__, jobs)
-    outputs = [Ensemble([network])(graphs[own]) for network, (_, own) in zip(networks, splits, strict=True)]
+    outputs = [Ensemble([network])(graphs[own]) for network, (_, own) in zip(networks, splits, strict=False)]
     others = [
         step(f"{name}/descriptor-models-{fold}", teachers.descriptor_models, known, table.labels, rows, known[own])
         for fold, (rows, own) in enumerate(splits)
@@ -76,8 +76,10 @@ def teach(name: str, withheld: tuple[str, ...]) -> Build:
     order = np.concatenate([own for _, own in splits]).argsort()
     held_out = Outputs(*(torch.cat(parts)[order] for parts in zip(*outputs, strict=True)))
     candidates = np.concatenate([held_out.centres[None], np.concatenate(others, axis=1)[:, order]])
-    shares = _shares(candidates, table)
-    return Build(name, table, described, folds, networks, held_out._replace(centres=_blend(candidates, shares)), shares)
+    constants = ionisation_constants(described.smiles)
+    blend = Blend.fit(candidates, constants, table)
+    held_out = held_out._replace(centres=blend(candidates, constants))
+    return Build(name, table, described, folds, networks, held_out, blend)
 
 
 def build_model(name: str, withheld: tuple[str, ...]) -> Model:
@@ -93,21 +95,6 @@ def build_model(name: str, withheld: tuple[str, ...]) -> Model:
     return Model(card, ensemble, heads, novelties, hash_keys(build.table.compounds.key))
 
 
-def _shares(candidates: NDArray, table: TrainingTable) -> NDArray:
-    """Non-negative shares that sum to one, by least squares on held-out exact values."""
-    shares = np.zeros((len(candidates), len(ENDPOINTS)))
-    for index, endpoint in enumerate(ENDPOINTS):
-        rows = table.measured(endpoint)
-        rows = rows[table.labels.bounds[rows, index] == 0]
-        errors = candidates[:, rows, index].T - table.labels.values[rows, index, None]
-        shares[:, index] = nnls(np.vstack([errors, np.full(len(candidates), 1e3)]), [*np.zeros(len(rows)), 1e3])[0]
-    return shares / shares.sum(0)
-
-
-def _blend(candidates: NDArray, shares: NDArray) -> Tensor:
-    return torch.tensor(np.einsum("cne,ce->ne", candidates, shares), dtype=torch.float32)
-
-
 def _distil(build: Build) -> Gnn:
     structures, measured = pool(), build.described
     known = set(measured.smiles)
@@ -119,7 +106,8 @@ def _distil(build: Build) -> Gnn:
     outputs = step(f"{build.name}/taught", Ensemble(build.networks), graphs)
     arguments = measured.descriptors, build.table.labels, everything, descriptors
     others = step(f"{build.name}/descriptor-models", teachers.descriptor_models, *arguments)
-    centres = _blend(np.concatenate([outputs.centres[None], others]), build.shares)
+    constants = ionisation_constants([*measured.smiles, *(structures.smiles[row] for row in new)])
+    centres = build.blend(np.concatenate([outputs.centres[None], others]), constants)
     rows = np.concatenate([np.arange(len(graphs)), *[build.familiar("intrinsic")] * (_MEASURED_REPEATS - 1)])
     start = student.mean_network(build.networks)
     return student.distil(start, graphs, rows, centres, outputs.log_scales, outputs.embedding, student.SCHEDULE)

@@ -16,6 +16,7 @@ from molnf.models.training import Schedule
 from molnf.uq.fit_folds import assign_folds
 
 FOLDS = 5
+ON_ALL_ROWS = 2  # further networks, which hold nothing out and so teach only the student
 # Each of these is held out whole, so that the heads see what a change of laboratory does to the errors.
 WHOLE_SOURCES = ("astrazeneca", *(f"aqsoldb-{letter}" for letter in "CDEFGHI"), "ochem")
 _SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=1.5e-3, weight_decay=0.05, anneal=True)

@@ -81,7 +81,7 @@ def test_explanations_add_up_and_follow_the_known_contributions(model, library):
             hydrogens = [other.GetIdx() for other in atom.GetNeighbors() if other.GetAtomicNum() == 1]
             known.append(sum(shares[index] for index in [atom.GetIdx(), *hydrogens]))
         found += explanation.contributions.tolist()
-    assert np.corrcoef(found, known)[0, 1] > 0.6  # 110 noisy amides teach less than the benchmark's 1,000 compounds
+    assert np.corrcoef(found, known)[0, 1] > 0.7  # 110 noisy amides teach less than the benchmark's 1,000 compounds
 
 
 def test_a_seed_fixes_the_model_on_any_number_of_workers(library, monkeypatch):
