@@ -9,7 +9,7 @@ from data.steps import WORKERS
 from molnf.studies.sources import fetch
 
 SEEDS = range(5)
-ENSEMBLE = 3
+ENSEMBLE = 6
 
 
 def trained(name: str, *options: object) -> dict:
