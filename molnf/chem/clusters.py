@@ -9,7 +9,8 @@ from rdkit.SimDivFilters import rdSimDivPickers
 
 from molnf.chem.graph import Ints
 
-_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+FINGERPRINT_BITS = 2048
+_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=FINGERPRINT_BITS)
 _FAMILY_SIMILARITY = 0.35
 
 

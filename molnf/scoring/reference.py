@@ -1,12 +1,15 @@
 """The user's own measured compounds, as neighbours of those being scored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from rdkit import Chem, DataStructs
+from numpy.typing import NDArray
+from rdkit import Chem
 
-from molnf.chem.clusters import fingerprint
+from molnf.chem.clusters import FINGERPRINT_BITS, fingerprint
+from molnf.chem.graph import Ints
 from molnf.chem.prepare import Policy, prepare, smiles_of
 from molnf.errors import InputError
 from molnf.tables.table import Column, Table, fold, quoted
@@ -23,7 +26,7 @@ class Reference:
     names: list[str]
     smiles: list[str]
     values: list[str]
-    fingerprints: list[DataStructs.ExplicitBitVect]
+    fingerprints: list[Ints]  # the bits that are on
     count: int
 
     @classmethod
@@ -50,7 +53,7 @@ class Reference:
             # As given, so that a value measured on a salt is seen to be one.
             [smiles_of(mol) if "\n" in record.structure else record.structure.strip() for record, mol in kept],
             [record.cells[column] for record, _ in kept],
-            [fingerprint(mol) for _, mol in kept],
+            [_on_bits(mol) for _, mol in kept],
             min(count, len(kept)),
         )
 
@@ -59,11 +62,22 @@ class Reference:
         parts = (("name", False), ("smiles", False), ("similarity", True), (self.target, False))
         return [Column(f"ref{rank}_{name}", numeric) for rank in range(1, self.count + 1) for name, numeric in parts]
 
+    @cached_property
+    def _index(self) -> tuple[NDArray[np.bool_], Ints]:
+        """Which compounds have each bit, and how many bits each has. A query then reads only its own few bits."""
+        holders = np.zeros((FINGERPRINT_BITS, len(self.fingerprints)), bool)
+        for compound, bits in enumerate(self.fingerprints):
+            holders[bits, compound] = True
+        return holders, holders.sum(0)
+
     def nearest(self, mols: dict[int, Chem.Mol], rows: int) -> list[Any]:
         """The cells of `columns`, by Tanimoto similarity of Morgan fingerprints. Rows with no molecule are empty."""
         picks, similarities = np.full((self.count, rows), -1), np.full((self.count, rows), np.nan)
+        holders, sizes = self._index
         for row, mol in mols.items():
-            similarity = np.array(DataStructs.BulkTanimotoSimilarity(fingerprint(mol), self.fingerprints))
+            bits = _on_bits(mol)
+            shared = holders[bits].sum(0, dtype=np.uint16)
+            similarity = shared / (sizes + len(bits) - shared)
             close = np.flatnonzero(similarity >= np.partition(similarity, -self.count)[-self.count])
             picks[:, row] = close[np.argsort(-similarity[close], kind="stable")[: self.count]]
             similarities[:, row] = similarity[picks[:, row]]
@@ -75,6 +89,11 @@ class Reference:
             )
             cells += [names, smiles, similarity, values]
         return cells
+
+
+def _on_bits(mol: Chem.Mol) -> Ints:
+    bits = fingerprint(mol).ToBitString().encode()  # far quicker than walking RDKit's list of them
+    return np.flatnonzero(np.frombuffer(bits, np.uint8) == ord("1"))
 
 
 def _is_numeric(cells: list[str]) -> bool:
