@@ -17,8 +17,8 @@ from molnf.uq.sample import Sample
 _LOGISTIC_RATE = 1.35  # the logistic distribution nearest to the one that Huber's loss implies
 
 
-def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> Tensor:
-    """Fit `shifter`, and return each row's shift (n, 1) from the member that held it out."""
+def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe) -> Tensor | None:
+    """Fit `shifter`. If it helps, return each row's shift (n, 1) from the member that held it out."""
     model = copy.deepcopy(shifter).requires_grad_()
     model.randomise(folds.generator)
     model.linear.bias.data[:] = sample.error.median()
@@ -37,7 +37,8 @@ def fit_shift(shifter: Conditioner, sample: Sample, folds: Folds, recipe: Recipe
     stop = EarlyStop(2 * recipe.max_steps, interval=max(25, len(sample.error) // 200), patience=6)
     best = stop.run(model, step, score)
     shifter.load_state_dict(best.state_dict())
-    return folds.held_out(best, sample.context)
+    held_out = folds.held_out(best, sample.context)
+    return held_out if shift_helps(sample, held_out[:, 0]) else None
 
 
 def shift_helps(sample: Sample, held_out_shift: Tensor) -> bool:

@@ -17,7 +17,7 @@ from molnf.uq.draws import Draws
 from molnf.uq.fit_flow import fit_flow
 from molnf.uq.fit_folds import Folds, assign_folds
 from molnf.uq.fit_paper import fit_paper, prior_log_density
-from molnf.uq.fit_shift import fit_shift, shift_helps
+from molnf.uq.fit_shift import fit_shift
 from molnf.uq.flow import Conditioner, parameter_count
 from molnf.uq.kernel_shift import MOST_ROWS, KernelShift
 from molnf.uq.recipe import Recipe, as_recipe
@@ -134,10 +134,10 @@ class Head(nn.Module):
         sample = replace(sample, error=sample.error.clamp(middle - GROSS_ERROR, middle + GROSS_ERROR))
         if self.shifter is not None:
             if isinstance(self.shifter, KernelShift):
-                moves = self.shifter.fit(sample.context, sample.error, groups, folds.generator)
+                moves = self.shifter.fit(sample, groups, folds.generator)
             else:
                 moves = fit_shift(self.shifter, sample, folds, recipe)
-            if shift_helps(sample, moves[:, 0]):
+            if moves is not None:
                 sample, views = self._moved(sample, moves), self._moved_by_members(views, moves)
             else:
                 self.config |= {"shifted": False, "anchors": 0}

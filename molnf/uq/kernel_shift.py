@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from molnf.uq.context import REACH
+from molnf.uq.fit_shift import shift_helps
+from molnf.uq.sample import Sample
 
 MOST_ROWS = 1_000
 _ROWS_FOR_SETTINGS = 600  # the length scales are learnt from this many
@@ -45,9 +47,9 @@ class KernelShift(nn.Module):
             parts.append(self._outputs(kernel @ self.weights, variance))
         return torch.cat(parts)[None]
 
-    def fit(self, context: Tensor, errors: Tensor, groups: Tensor, generator: torch.Generator) -> Tensor:
-        """Maximise the marginal likelihood, and return each row's outputs as the other groups predict them."""
-        context, errors = context.double(), errors.double()
+    def fit(self, sample: Sample, groups: Tensor, generator: torch.Generator) -> Tensor | None:
+        """Maximise the marginal likelihood. If it helps, return each row's outputs as the other groups predict them."""
+        context, errors = sample.context.double(), sample.error.double()
         errors = errors.clamp(errors.median() - _LARGEST_ERROR, errors.median() + _LARGEST_ERROR)
         few = torch.randperm(len(errors), generator=generator)[:_ROWS_FOR_SETTINGS]
         optimiser = torch.optim.Adam(self.requires_grad_().parameters(), 0.15, betas=(0.8, 0.95))
@@ -62,7 +64,12 @@ class KernelShift(nn.Module):
         self.anchors, self.precision = context, self._covariance(context).inverse().contiguous()
         self.weights = self.precision @ errors
         held_out = (self.precision * (groups[:, None] == groups)).inverse()
-        return self._outputs(errors - held_out @ self.weights, held_out.diag())
+        misses = held_out @ self.weights
+        if not shift_helps(sample, (errors - misses).float()):
+            return None
+        # The settings were fitted on these rows too. This is Akaike's correction, with half of them free.
+        optimism = 1 + sum(map(len, self.parameters())) / (2 * len(groups.unique()))
+        return self._outputs(errors - optimism * misses, held_out.diag())
 
     def _outputs(self, shift: Tensor, variance: Tensor) -> Tensor:
         spread, middle = torch.std_mean(-self.precision.diag().log())
