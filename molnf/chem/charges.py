@@ -53,7 +53,7 @@ def neutralise(mol: Chem.Mol) -> tuple[Chem.Mol, bool]:
 
 def _balance_permanent_cations(mol: Chem.Mol) -> None:
     """Make an inner salt where there is an acid, so that betaine and its hydrochloride have one parent."""
-    ranks = list(Chem.CanonicalRankAtoms(_without_charges(mol), includeChirality=False))
+    ranks = list(Chem.CanonicalRankAtoms(_without_charges(mol), includeChirality=False, includeAtomMaps=False))
     for charged, _, other in mol.GetSubstructMatches(_SHARED_CATION):
         if ranks[other] < ranks[charged] and _charges(mol, charged, other) == [1, 0]:
             for number, charge in ((charged, 0), (other, 1)):

@@ -19,7 +19,7 @@ class LocalPool(ExitStack):
 
     def __init__(self, count: int) -> None:
         super().__init__()
-        self._count = count
+        self.count = count
         self._folder = self.enter_context(tempfile.TemporaryDirectory(prefix="molnf-"))
         self._processes = self.enter_context(ExitStack())
         self._pool = self._processes.enter_context(process_pool(count))
@@ -31,7 +31,7 @@ class LocalPool(ExitStack):
         self._task = stream.name
 
     def capacity(self) -> int:
-        return 2 * self._count + 1
+        return 2 * self.count + 1
 
     def submit(self, structures: list[str]) -> Future:
         try:
@@ -46,7 +46,7 @@ class LocalPool(ExitStack):
         if self._works():
             return
         self._processes.close()
-        self._pool = self._processes.enter_context(process_pool(self._count))
+        self._pool = self._processes.enter_context(process_pool(self.count))
         if not self._works():
             raise InputError("Worker processes die as they start. Free some memory, or use --workers 1.")
 

@@ -38,7 +38,7 @@ class Workers(Protocol):
 
 
 class Scorer(ExitStack):
-    """Scores on this machine. A pool, once started, serves every later stream until this is closed."""
+    """Scores on this machine. A pool serves later streams too, unless one of them can use a larger pool."""
 
     def __init__(self, file: ModelFile, workers: int | None = None) -> None:
         super().__init__()
@@ -51,11 +51,13 @@ class Scorer(ExitStack):
         """Yield each chunk of the items with its scores."""
         chunks, score = chunked(items, structure_of), partial(score_chunk, self._file, request)
         cores = min(self._cores, _MOST_WORKERS_ON_A_GPU) if request.device == "cuda" else self._cores
-        if self._pool is None and cores > 1:
+        running = self._pool.count if self._pool else 1
+        if cores > running:
             enough = _CHUNKS_WORTH_A_POOL["warm" if "torch_geometric" in sys.modules else "cold"]
             first = list(islice(chunks, max(enough, cores)))
             chunks = chain(first, chunks)
-            if len(first) >= enough:
+            if len(first) >= enough and len(first) > running:
+                self.close()
                 self._pool = self.enter_context(LocalPool(min(cores, len(first))))
         if self._pool is None:
             return ((chunk, score([structure_of(item) for item in chunk])) for chunk in chunks)
